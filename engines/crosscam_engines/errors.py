@@ -1,0 +1,2 @@
+class CrosscamError(Exception):
+    """Something that the user can put right. The message is one line that names the cause."""

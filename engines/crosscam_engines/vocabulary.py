@@ -1,0 +1,33 @@
+"""Attribute names and values. Probabilities and labels are flat vectors with one entry for each value."""
+
+from itertools import accumulate
+from typing import TypeAlias
+
+Vocabulary: TypeAlias = dict[str, tuple[str, ...]]
+
+UNKNOWN = "unknown"
+COLORS = ("black", "white", "gray", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "other")
+STANDARD: Vocabulary = {
+    "upper_color": COLORS,
+    "lower_color": COLORS,
+    "gender": ("male", "female"),
+    "age": ("child", "teenager", "adult", "senior"),
+    "hair": ("short", "long"),
+    "sleeves": ("short", "long"),
+    "lower_length": ("short", "long"),
+    "lower_type": ("dress", "pants"),
+    "hat": ("yes", "no"),
+    "backpack": ("yes", "no"),
+    "bag": ("yes", "no"),
+    "handbag": ("yes", "no"),
+}
+
+
+def spans(vocabulary: Vocabulary) -> dict[str, slice]:
+    """Where each attribute's values lie in the flat vector."""
+    ends = accumulate(map(len, vocabulary.values()))
+    return {name: slice(end - len(values), end) for (name, values), end in zip(vocabulary.items(), ends, strict=True)}
+
+
+def value_count(vocabulary: Vocabulary) -> int:
+    return sum(map(len, vocabulary.values()))

@@ -1,0 +1,5 @@
+import sys
+
+from crosscam.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Attribute filters, the rules made of them, and where their alerts go."""

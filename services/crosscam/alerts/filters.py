@@ -1,0 +1,59 @@
+"""The filter syntax: `name=value` or `name!=value`, `|` between alternatives, a space for "and"."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from crosscam.attributes import Reading
+from crosscam_engines.errors import CrosscamError
+from crosscam_engines.vocabulary import UNKNOWN, Vocabulary
+
+MAX_LENGTH = 2000
+SPELLINGS = {"grey": "gray", "colour": "color"}
+
+
+@dataclass(frozen=True)
+class Filter:
+    allowed: Mapping[str, frozenset[str]]
+
+    @classmethod
+    def parse(cls, text: str, vocabulary: Vocabulary) -> Self:
+        if len(text) > MAX_LENGTH:
+            raise CrosscamError(f"a filter has {len(text)} characters; the limit is {MAX_LENGTH}")
+        terms = re.sub(r" ?(!=|=|\|) ?", r"\1", " ".join(text.split())).split()
+        if not terms:
+            raise CrosscamError("a filter is empty; write terms such as upper_color=red")
+        allowed: dict[str, frozenset[str]] = {}
+        for term in terms:
+            name, values = _parse_term(term, vocabulary)
+            allowed[name] = allowed.get(name, values) & values
+            if not allowed[name]:
+                raise CrosscamError(f"no value of {name} can pass {text!r}; write alternatives as {name}=one|other")
+        return cls(allowed)
+
+    def matches(self, attributes: Mapping[str, Reading]) -> bool:
+        return all(attributes[name].value in values for name, values in self.allowed.items())
+
+
+def _parse_term(term: str, vocabulary: Vocabulary) -> tuple[str, frozenset[str]]:
+    parts = re.fullmatch(r"([^!=|]+)(!?=)([^!=]+)", term)
+    if not parts:
+        raise CrosscamError(
+            f"{term!r} is not a filter term; write name=value or name!=value, with spaces between terms"
+        )
+    name = _look_up(parts[1], tuple(vocabulary), "attribute")
+    named = frozenset(_look_up(word, (*vocabulary[name], UNKNOWN), f"value of {name}") for word in parts[3].split("|"))
+    # Not knowing a colour is no evidence that it differs from red.
+    return name, named if parts[2] == "=" else frozenset(vocabulary[name]) - named
+
+
+def _look_up(word: str, valid: tuple[str, ...], what: str) -> str:
+    for candidate in valid:
+        if _plain(candidate) == _plain(word):
+            return candidate
+    raise CrosscamError(f"unknown {what}: {word!r}; use one of {', '.join(valid)}")
+
+
+def _plain(word: str) -> str:
+    return "_".join(SPELLINGS.get(part, part) for part in word.casefold().split("_"))

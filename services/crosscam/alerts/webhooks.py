@@ -1,0 +1,51 @@
+"""Posts alerts to the addresses that their rules give."""
+
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import msgspec
+
+from crosscam.addresses import public_form
+from crosscam.alerts.rules import Alert
+
+log = logging.getLogger(__name__)
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole URLs, tokens included
+
+ATTEMPTS, TIMEOUT = 3, 5.0
+
+
+class Webhook:
+    """Sends in the background, so that a slow receiver holds up nothing else."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._sender = ThreadPoolExecutor(1)
+        self._closing = False
+        self._failure: str | None = None
+        self._undelivered = 0
+
+    def send(self, alert: Alert) -> None:
+        self._sender.submit(self._deliver, alert)
+
+    def close(self) -> str | None:
+        """Waits for what is queued, and says what could not be delivered."""
+        self._closing = True
+        self._sender.shutdown()
+        if not self._undelivered:
+            return None
+        return f"webhook {public_form(self._url)}: {self._undelivered} of the alerts did not arrive; they are on file"
+
+    def _deliver(self, alert: Alert) -> None:
+        for attempt in range(0 if self._closing and self._failure else ATTEMPTS):
+            time.sleep(attempt / 2)
+            try:
+                reply = httpx.post(self._url, json=msgspec.to_builtins(alert), timeout=TIMEOUT)
+                self._failure = None if reply.is_success else f"status {reply.status_code}"
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                self._failure = type(error).__name__
+            if not self._failure:
+                return
+        self._undelivered += 1
+        log.warning("webhook %s: alert %d did not arrive: %s", public_form(self._url), alert.id, self._failure)

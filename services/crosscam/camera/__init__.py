@@ -1,0 +1,1 @@
+"""One camera: frames in, tracked boxes and sightings out."""

@@ -1,0 +1,76 @@
+"""Links boxes from frame to frame into tracklets, and ends one as soon as its next box is in doubt."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from crosscam.camera.observer import Observation
+from crosscam.motion import closeness, moved
+from crosscam_engines.arrays import Boxes, Floats, unit
+
+START_CONFIDENCE = 0.45
+MIN_FIT, MIN_LEAD = 0.2, 0.2
+LOOK_WEIGHT, USUAL_LIKENESS = 1.0, 0.7
+COAST_SECONDS = 0.5
+
+
+@dataclass(eq=False)
+class Track:
+    number: int
+    time: float  # when it was last seen
+    box: Boxes
+    look: Floats  # its recent embeddings; zeros until it has one
+    velocity: Floats = field(default_factory=lambda: np.zeros(2))  # pixels a second
+    hits: int = 1
+
+    def extend(self, time: float, box: Boxes, embedding: Floats) -> None:
+        step = box - self.box
+        velocity = (step[:2] + step[2:]) / 2 / max(time - self.time, 0.1)
+        self.velocity += (velocity - self.velocity) * (0.8 if self.hits == 1 else 0.5)
+        self.time, self.box, self.look, self.hits = time, box, unit(self.look + embedding), self.hits + 1
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self._tracks: list[Track] = []
+        self._count = 0
+
+    def update(self, seen: Observation) -> tuple[dict[int, Track], list[Track]]:
+        """The track of each of the observation's rows that has one, and the tracks that have ended."""
+        fit = self._fit(seen)
+        assigned: dict[int, Track] = {}
+        ended = []
+        for track, fits in zip(self._tracks, fit, strict=True):
+            if fits.max(initial=0) < MIN_FIT:
+                if seen.time - track.time > COAST_SECONDS:
+                    ended.append(track)
+            elif _leads(fits, row := int(fits.argmax())) and _leads(fit[:, row], self._tracks.index(track)):
+                track.extend(seen.time, seen.boxes[row], seen.embeddings[row])
+                assigned[row] = track
+            else:
+                ended.append(track)
+        self._tracks = [track for track in self._tracks if track not in ended]
+        for row, confidence in enumerate(seen.confidences):
+            if row not in assigned and confidence >= START_CONFIDENCE:
+                self._count += 1
+                assigned[row] = Track(self._count, seen.time, seen.boxes[row], seen.embeddings[row])
+                self._tracks.append(assigned[row])
+        return assigned, ended
+
+    def end_before(self, time: float) -> list[Track]:
+        ended = [track for track in self._tracks if track.time < time]
+        self._tracks = [track for track in self._tracks if track.time >= time]
+        return ended
+
+    def _fit(self, seen: Observation) -> Floats:
+        """How well each box (columns) continues each track (rows), in place and in looks."""
+        if not self._tracks:
+            return np.zeros((0, len(seen.boxes)))
+        expected = np.array([moved(track.box, track.velocity, seen.time - track.time) for track in self._tracks])
+        near = closeness(expected[:, None], seen.boxes[None])
+        likeness = np.array([track.look for track in self._tracks]) @ seen.embeddings.T
+        return np.where((near > 0.05) & (likeness != 0), near + LOOK_WEIGHT * (likeness - USUAL_LIKENESS), near)
+
+
+def _leads(fits: Floats, index: int) -> bool:
+    return bool(fits[index] - np.delete(fits, index).max(initial=0) >= MIN_LEAD)

@@ -1,0 +1,170 @@
+"""The command line. Commands import what they need themselves, which keeps --help quick."""
+
+import logging
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from importlib.metadata import entry_points, version
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import crosscam
+from crosscam.addresses import without_secrets
+
+if TYPE_CHECKING:
+    from crosscam_engines.bundle import Kind
+
+INTERRUPTED = 130
+DEMO = Path(__file__).with_name("demo")
+LISTED_ALERTS = 10
+MODELS = {"detector": "the person detector", "reid": "APDR, for identity", "attributes": "JCM, for attributes"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    try:
+        return int(arguments.command(arguments) or 0)
+    except crosscam.CrosscamError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except KeyboardInterrupt:
+        print("crosscam: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    print(f"crosscam: {' '.join(problem.splitlines())}", file=sys.stderr)
+    return 1
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {without_secrets(message)} (see {self.prog} --help)\n")
+
+
+def _parser() -> ArgumentParser:
+    parser = _Parser(prog="crosscam", description="Follows people across cameras and raises alerts by attribute.")
+    parser.add_argument("--version", action="version", version=f"crosscam {version('crosscam')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    demo = commands.add_parser("demo", help="run on two short clips that come with crosscam")
+    demo.add_argument("--out", type=Path, metavar="DIR", help="a new or empty folder (default: crosscam-demo)")
+    demo.add_argument("--video", action="store_true", help="also write an annotated video.mp4")
+    demo.set_defaults(command=_demo)
+
+    run = commands.add_parser("run", help="follow the people in videos, streams or image folders")
+    run.add_argument("sources", nargs="+", metavar="SOURCE", help="video, image folder or URL; or one site.yaml")
+    run.add_argument("--out", type=Path, metavar="DIR", help="a new or empty folder (default: crosscam-out)")
+    run.add_argument("--alert", action="append", default=[], metavar="FILTER", help="'upper_color=red|pink hat=yes'")
+    run.add_argument("--video", action="store_true", help="also write an annotated video.mp4")
+    run.add_argument("--fps", type=float, help="frame rate of the sources (default: their own; 5 for a folder)")
+    run.set_defaults(command=_run)
+
+    describe = commands.add_parser("describe", help="embeddings and attributes for a folder of crops")
+    describe.add_argument("folder", type=Path, metavar="IMAGE_DIR")
+    describe.add_argument("--out", type=Path, required=True, metavar="FILE.npz")
+    describe.set_defaults(command=_describe)
+
+    doctor = commands.add_parser("doctor", help="check the back end, the models, Redis and each source")
+    doctor.add_argument("sources", nargs="*", metavar="SOURCE")
+    doctor.set_defaults(command=_doctor)
+
+    build = commands.add_parser("build", help="build the TensorRT engines for this machine's GPU")
+    build.set_defaults(command=_build)
+
+    for command in (run, describe, doctor, build):
+        for option, model in MODELS.items():
+            if (command, option) != (describe, "detector"):
+                command.add_argument(f"--{option}", type=Path, metavar="BUNDLE", help=f"in place of {model}")
+    for command in (run, doctor):
+        command.add_argument("--redis", metavar="URL", help="default: $CROSSCAM_REDIS_URL, or a private server")
+    for plugin in entry_points(group="crosscam.commands"):
+        plugin.load()(commands)
+    return parser
+
+
+def _demo(arguments: Namespace) -> int:
+    from crosscam.output.results import free_folder
+
+    print("Two views cut from one video of a campus (PETS2009, University of Reading), with an alert on red tops.")
+    clips = [DEMO / "west.mp4", DEMO / "east.mp4"]
+    out, started = free_folder(arguments.out, "crosscam-demo"), time.monotonic()
+    return _summarise(
+        crosscam.run(clips, out=out, alerts="upper_color=red", video=arguments.video, progress=_watched()), started
+    )
+
+
+def _run(arguments: Namespace) -> int:
+    from tqdm import tqdm
+
+    started = time.monotonic()
+    options = {name: getattr(arguments, name) for name in ("out", "video", "fps", "redis", *MODELS)}
+    result = crosscam.run(
+        arguments.sources,
+        alerts=arguments.alert,
+        on_alert=lambda alert: tqdm.write(_alert_line(alert), file=sys.stderr) if _watched() else None,
+        progress=_watched(),
+        **options,
+    )
+    return _summarise(result, started)
+
+
+def _summarise(result: "crosscam.Result", started: float) -> int:
+    frames, crossing = sum(result.frames.values()), sum(len(person.cameras) > 1 for person in result.people)
+    print(f"Read {frames:,} frames from {_count(len(result.frames), 'camera')} in {time.monotonic() - started:.1f} s.")
+    print(f"People: {len(result.people)}, of whom {crossing} on more than one camera. Alerts: {len(result.alerts)}.")
+    cameras = {person.id: person.cameras for person in result.people}
+    for alert in result.alerts[:LISTED_ALERTS]:
+        print(f"  {_alert_line(alert)}; seen on {', '.join(cameras[alert.person])}")
+    print(f"Report: {result.out / 'report.html'}")
+    for warning in result.warnings:
+        print(f"crosscam: warning: {warning}", file=sys.stderr)
+    if result.interrupted:
+        print(f"crosscam: interrupted; the results up to {result.duration:.1f} s are in {result.out}", file=sys.stderr)
+    return INTERRUPTED if result.interrupted else 0
+
+
+def _describe(arguments: Namespace) -> None:
+    options = {name: getattr(arguments, name) for name in ("out", "reid", "attributes")}
+    arrays = crosscam.describe(arguments.folder, progress=_watched(), **options)
+    print(f"Described {_count(len(arrays['names']), 'image')} in {arguments.out}")
+
+
+def _doctor(arguments: Namespace) -> int:
+    from crosscam.doctor import examine
+
+    failed = []
+    for works, part, finding in examine(arguments.sources, _bundles(arguments), arguments.redis):
+        print(f"{'ok  ' if works else 'FAIL'}  {part:<12}  {finding}", flush=True)
+        failed += [part] * (not works)
+    if failed:
+        raise crosscam.CrosscamError(f"not working: {', '.join(failed)}")
+    return 0
+
+
+def _build(arguments: Namespace) -> None:
+    from crosscam_engines.backends import gpu_backend
+    from crosscam_engines.bundle import Bundle
+
+    bundles = [Bundle.open(folder, kind) for kind, folder in _bundles(arguments).items()]
+    backend = gpu_backend()
+    print(backend.description)
+    for bundle in bundles:
+        backend.load(bundle)
+        print(f"{bundle.manifest.kind}: {backend.plans.path(bundle.manifest)}")
+
+
+def _bundles(arguments: Namespace) -> "dict[Kind, Path | None]":
+    return {"detector": arguments.detector, "apdr": arguments.reid, "jcm": arguments.attributes}
+
+
+def _alert_line(alert: "crosscam.Alert") -> str:
+    return f"{alert.rule}: person {alert.person} on {alert.camera} at {alert.time:.1f} s"
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def _watched() -> bool:
+    return sys.stderr.isatty()

@@ -1,0 +1,1 @@
+"""Sightings from all cameras in, people out."""

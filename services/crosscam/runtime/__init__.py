@@ -1,0 +1,1 @@
+"""The wiring that turns the plain classes of the other packages into a running system."""

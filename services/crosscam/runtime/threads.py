@@ -1,0 +1,72 @@
+"""Keeps every core busy without giving up order, and stops cleanly on Ctrl-C."""
+
+import os
+import queue
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(
+    work: Callable[[T], R], items: Iterable[T], cancel: Callable[[], None] = lambda: None
+) -> Generator[tuple[T, R], None, None]:
+    """Each item with its result, worked on a few items ahead. `cancel` makes `items` end if it is waiting.
+
+    Decoding and inference release the interpreter's lock, so threads run them in parallel.
+    """
+    ahead: queue.Queue[tuple[T, Future[R]] | None] = queue.Queue(2 * core_count())
+    closing = threading.Event()
+
+    def feed() -> None:
+        try:
+            for item in items:
+                ahead.put((item, workers.submit(work, item)))
+                if closing.is_set():
+                    return
+        finally:
+            ahead.put(None)
+
+    with ThreadPoolExecutor(core_count()) as workers, ThreadPoolExecutor(1) as feeder:
+        fed = feeder.submit(feed)
+        try:
+            while entry := ahead.get():
+                yield entry[0], entry[1].result()
+        finally:
+            closing.set()
+            cancel()
+            while not fed.done():
+                with suppress(queue.Empty):
+                    ahead.get(timeout=0.002)
+        fed.result()
+
+
+@contextmanager
+def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM sets `stop`. A second one has its usual effect."""
+    main = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if main}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def request_stop(*_: object) -> None:
+        stop.set()
+        restore()
+
+    for number in usual:
+        signal.signal(number, request_stop)
+    try:
+        yield
+    finally:
+        restore()

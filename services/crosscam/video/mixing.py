@@ -1,0 +1,72 @@
+"""The frames of all cameras as one sequence."""
+
+import heapq
+import threading
+import time
+from collections import Counter
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from crosscam.video.frames import Frame, worth_detecting
+from crosscam.video.sources import Source
+
+
+class Mixer:
+    """Files come in time order and lose nothing. A live camera only ever offers its newest frame."""
+
+    def __init__(self, sources: Sequence[Source], stop: threading.Event) -> None:
+        self._sources, self._stop = sources, stop
+        self._cancelled = threading.Event()
+        self._changed = threading.Condition()
+        self._waiting: dict[str, Frame] = {}
+        self._start = min(source.opened_at for source in sources)
+        self.dropped: Counter[str] = Counter()
+
+    def cancel(self) -> None:
+        """Ends the frames, like `stop`, without touching an event that is the caller's."""
+        self._cancelled.set()
+
+    @property
+    def _over(self) -> bool:
+        return self._stop.is_set() or self._cancelled.is_set()
+
+    def frames(self) -> Generator[Frame, None, None]:
+        if any(source.live for source in self._sources):
+            yield from self._as_they_arrive()
+            return
+        for frame in heapq.merge(*(worth_detecting(s.frames()) for s in self._sources), key=lambda f: f.time):
+            if self._over:
+                return
+            yield frame
+
+    def _as_they_arrive(self) -> Generator[Frame, None, None]:
+        with ThreadPoolExecutor(len(self._sources)) as pool:
+            readers = [pool.submit(self._read, source) for source in self._sources]
+            try:
+                while not self._over and (not all(r.done() for r in readers) or self._waiting):
+                    with self._changed:
+                        if not self._changed.wait_for(lambda: self._waiting, timeout=0.1):
+                            continue
+                        # A replaced frame keeps its camera's place in the queue, so cameras take turns.
+                        frame = self._waiting.pop(next(iter(self._waiting)))
+                        self._changed.notify_all()
+                    yield frame
+            finally:
+                self.cancel()
+        for reader in readers:
+            reader.result()
+
+    def _read(self, source: Source) -> None:
+        delay = source.opened_at - self._start if source.live else 0
+        for frame in worth_detecting(source.frames()):
+            if not source.live:  # a file beside live cameras plays at its own pace
+                self._cancelled.wait(self._start + frame.time - time.monotonic())
+            with self._changed:
+                while not source.live and source.camera in self._waiting and not self._over:
+                    self._changed.wait(0.1)
+                if self._over:
+                    return
+                self.dropped[source.camera] += source.camera in self._waiting
+                self._waiting[source.camera] = replace(frame, time=round(frame.time + delay, 3))
+                self._changed.notify_all()

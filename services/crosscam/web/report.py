@@ -1,0 +1,46 @@
+"""report.html: one page that needs no other file, and runs no script."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from crosscam.colors import person_color
+from crosscam.identity.profile import Profile, joined
+from crosscam.output.results import Result
+from crosscam_engines.vocabulary import UNKNOWN
+
+PATH_GAP = 5.0  # a shorter absence is not shown as leaving a camera
+
+
+def write_report(path: Path, result: Result, profiles: Iterable[Profile]) -> None:
+    """`profiles` are those of `result.people`, in the same order."""
+    pages = Environment(
+        loader=PackageLoader("crosscam.web", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters.update(
+        clock=clock,
+        color=lambda person: "#{:02x}{:02x}{:02x}".format(*person_color(person)),
+        base64=lambda data: b64encode(data).decode(),
+        share=lambda seconds: f"{100 * seconds / (result.duration or 1):.2f}%",
+    )
+    alerted: dict[int, list[str]] = {}
+    for alert in result.alerts:
+        alerted.setdefault(alert.person, []).append(alert.rule)
+    pages.get_template("report.html").stream(
+        result=result,
+        people=zip(result.people, profiles, strict=True),
+        alerted=alerted,
+        path_of=lambda profile: joined(profile.visits, PATH_GAP),
+        unknown=UNKNOWN,
+    ).dump(str(path), encoding="utf-8", errors="replace")
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"

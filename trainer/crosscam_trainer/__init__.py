@@ -1,0 +1,1 @@
+"""Trains the detector, APDR and JCM, and exports them as bundles."""
