@@ -4,16 +4,17 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import msgspec
 
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.vocabulary import Vocabulary
+from crosscam_engines.vocabulary import Vocabulary, value_count
 
 Location: TypeAlias = str | os.PathLike[str]
 Kind: TypeAlias = Literal["detector", "apdr", "jcm"]
 KINDS: tuple[Kind, ...] = ("detector", "apdr", "jcm")
+Size: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 FORMAT = 1
 DETECTOR_STRIDE, DETECTOR_MAX_SIDE = 32, 1024
 SHIPPED = Path(__file__).with_name("weights")
@@ -23,9 +24,9 @@ MODEL, MANIFEST = "model.onnx", "manifest.json"
 class Input(msgspec.Struct, frozen=True):
     """uint8 RGB (batch, height, width, 3). The graph itself subtracts `mean` and divides by `std`."""
 
-    height: int  # the detector takes any multiples of 32, and these give the area that it is run at
-    width: int
-    max_batch: int
+    height: Size  # the detector takes any multiples of 32, and these give the area that it is run at
+    width: Size
+    max_batch: Size
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
 
@@ -44,6 +45,12 @@ class Manifest(msgspec.Struct, frozen=True):
     calibration: Calibration
     training_data: tuple[str, ...]
     net: dict[str, Any]  # the settings that rebuild the network in torch
+
+    def __post_init__(self) -> None:
+        if self.kind == "jcm" and value_count(self.vocabulary) != self.output_size:
+            raise ValueError("the vocabulary does not have output_size values")
+        if self.kind == "apdr" and len(self.calibration.mean_embedding) != self.output_size:
+            raise ValueError("the mean embedding does not have output_size values")
 
 
 @dataclass(frozen=True)

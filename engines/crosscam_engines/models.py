@@ -11,6 +11,7 @@ import numpy as np
 from crosscam_engines.arrays import Boxes, Floats, Image
 from crosscam_engines.backends import choose_backend
 from crosscam_engines.bundle import DETECTOR_MAX_SIDE, DETECTOR_STRIDE, Bundle, Location
+from crosscam_engines.errors import CrosscamError
 from crosscam_engines.images import resize, stack_resized
 
 SAME_PERSON_IOU = 0.5
@@ -20,7 +21,24 @@ MAX_UPSCALING = 1.0
 class Model:
     def __init__(self, bundle: Bundle) -> None:
         self.manifest = bundle.manifest
-        self._engine = choose_backend().load(bundle)
+        # One trial run shows that the manifest describes the graph, before any work depends on it.
+        size = self.manifest.input
+        shape = (DETECTOR_STRIDE,) * 2 if self.manifest.kind == "detector" else (size.height, size.width)
+        try:
+            self._engine = choose_backend().load(bundle)
+            self._none = self._engine(np.zeros((1, *shape, 3), np.uint8))[:0]
+            if self._none.shape[-1] != self.manifest.output_size:
+                raise ValueError(f"it gives {self._none.shape[-1]} values, not {self.manifest.output_size}")
+        except CrosscamError:
+            raise
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise CrosscamError(f"{bundle.folder}: damaged: the model does not fit its manifest: {error}") from None
+
+    def run(self, images: Image) -> Floats:
+        """The graph's output for a batch of any size."""
+        limit = self.manifest.input.max_batch
+        batches = [self._engine(images[start : start + limit]) for start in range(0, len(images), limit)]
+        return np.concatenate(batches) if batches else self._none
 
 
 class CropModel(Model):
@@ -28,11 +46,7 @@ class CropModel(Model):
 
     def __call__(self, crops: Sequence[Image]) -> Floats:
         size = self.manifest.input
-        rows = np.empty((len(crops), self.manifest.output_size), np.float32)
-        for start in range(0, len(crops), size.max_batch):
-            batch = slice(start, start + size.max_batch)
-            rows[batch] = self._engine(stack_resized(crops[batch], size.height, size.width))
-        return rows
+        return self.run(stack_resized(crops, size.height, size.width))
 
 
 class Detector(Model):
@@ -48,7 +62,7 @@ class Detector(Model):
         """Each person's box, in the picture's pixels and within it, and confidence."""
         height, width = image.shape[:2]
         rows, columns = self.input_size(height, width)
-        cells = self._engine(resize(image, rows, columns)[None])[0]
+        cells = self.run(resize(image, rows, columns)[None])[0]
         cells = cells[cells[:, 4] >= min_confidence]
         limits = np.array([width, height] * 2, np.float32)
         boxes = (cells[:, :4] / np.array([columns, rows] * 2, np.float32)).clip(0, 1) * limits

@@ -6,8 +6,6 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from crosscam.addresses import public_form
 from crosscam.runtime.local import parse_rules
 from crosscam.site import CameraSettings, Site, make_site
@@ -17,6 +15,7 @@ from crosscam.video.sources import open_source
 from crosscam_engines.backends import choose_backend, has_gpu, has_gpu_extra
 from crosscam_engines.bundle import KINDS, Bundle, Kind
 from crosscam_engines.errors import CrosscamError
+from crosscam_engines.models import Model
 
 
 def examine(
@@ -44,8 +43,7 @@ def _backend() -> str:
 
 def _model(folder: Path | None, kind: Kind) -> str:
     bundle = Bundle.open(folder, kind)
-    size = bundle.manifest.input
-    choose_backend().load(bundle)(np.zeros((1, size.height, size.width, 3), np.uint8))
+    Model(bundle)
     origin = folder or "shipped"
     return f"{origin}, {len(bundle.onnx) / 2**20:.1f} MiB, fingerprint {bundle.manifest.fingerprint[:12]}"
 

@@ -11,7 +11,8 @@ from crosscam_engines.arrays import Boxes, Floats, unit
 START_CONFIDENCE = 0.45
 MIN_FIT, MIN_LEAD = 0.2, 0.2
 LOOK_WEIGHT, USUAL_LIKENESS = 1.0, 0.7
-COAST_SECONDS = 0.5
+COAST_SECONDS = 0.5  # how long a track waits for someone whom the detector has lost
+LONGEST_STEP_SECONDS = 1.5  # no track outlasts a longer pause between frames
 
 
 @dataclass(eq=False)
@@ -37,14 +38,14 @@ class Tracker:
 
     def update(self, seen: Observation) -> tuple[dict[int, Track], list[Track]]:
         """The track of each of the observation's rows that has one, and the tracks that have ended."""
+        ended = self.end_before(seen.time - LONGEST_STEP_SECONDS)
         fit = self._fit(seen)
         assigned: dict[int, Track] = {}
-        ended = []
-        for track, fits in zip(self._tracks, fit, strict=True):
+        for index, (track, fits) in enumerate(zip(self._tracks, fit, strict=True)):
             if fits.max(initial=0) < MIN_FIT:
                 if seen.time - track.time > COAST_SECONDS:
                     ended.append(track)
-            elif _leads(fits, row := int(fits.argmax())) and _leads(fit[:, row], self._tracks.index(track)):
+            elif _leads(fits, row := int(fits.argmax())) and _leads(fit[:, row], index):
                 track.extend(seen.time, seen.boxes[row], seen.embeddings[row])
                 assigned[row] = track
             else:

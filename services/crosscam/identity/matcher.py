@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
+
 from crosscam.identity.clustering import cluster
 from crosscam.identity.evidence import weigh
 from crosscam.identity.profile import Profile

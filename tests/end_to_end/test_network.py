@@ -1,0 +1,124 @@
+"""Streams in and webhooks out, against servers on loopback."""
+
+import json
+import socket
+import subprocess
+import threading
+import time
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
+
+import av
+import pytest
+
+import crosscam
+from crosscam_engines.images import encode_jpeg
+from support import RED, free_port, http_server, program, wait_until, write_video
+
+MEDIAMTX = """
+logLevel: warn
+rtspAddress: 127.0.0.1:{port}
+rtspTransports: [tcp]
+rtmp: no
+hls: no
+webrtc: no
+srt: no
+authInternalUsers:
+  - {{user: any, permissions: [{{action: publish}}]}}
+  - {{user: viewer, pass: "hunter@2#", permissions: [{{action: read}}]}}
+paths: {{hall: }}
+"""
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture
+def rtsp_port(tmp_path):
+    port = free_port()
+    (tmp_path / "mediamtx.yml").write_text(MEDIAMTX.format(port=port))
+    with subprocess.Popen([program("mediamtx"), "mediamtx.yml"], cwd=tmp_path) as server:
+        try:
+            wait_until(lambda: listening(port), 10)
+            yield port
+        finally:
+            server.kill()
+
+
+def publish(path, url, on_air):
+    with av.open(path) as source, av.open(url, "w", "rtsp", options={"rtsp_transport": "tcp"}) as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = stream
+                target.mux(packet)
+                on_air.set()
+                time.sleep(1 / 7)
+
+
+def test_an_rtsp_camera_with_a_password(rtsp_port, pictures, tmp_path, monkeypatch):
+    film = write_video(tmp_path / "film.mp4", [pictures[0]] * 28 + pictures, options={"crf": "18", "g": "7", "bf": "0"})
+    (site := tmp_path / "site.yaml").write_text(
+        f"cameras:\n  hall:\n    source: rtsp://viewer:${{HALL_PASSWORD}}@127.0.0.1:{rtsp_port}/hall\n"
+    )
+    on_air = threading.Event()
+    threading.Thread(target=publish, args=(film, f"rtsp://127.0.0.1:{rtsp_port}/hall", on_air), daemon=True).start()
+    assert on_air.wait(10)
+    monkeypatch.setenv("HALL_PASSWORD", "hunter@2#")
+    result = crosscam.run(site, out=tmp_path / "out", alerts=RED, video=True)
+    assert [alert.camera for alert in result.alerts] == ["hall"]
+    assert not any("damaged" in warning for warning in result.warnings)
+    assert all(b"hunter" not in path.read_bytes() for path in result.out.rglob("*.*"))
+    with av.open(result.out / "video.mp4") as video:
+        assert video.streams.video[0].frames > 14
+
+
+def test_a_file_over_http_loses_nothing(pictures, tmp_path):
+    with http_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as address:
+        write_video(tmp_path / "clip.mkv", pictures)
+        result = crosscam.run(f"http://{address}/clip.mkv", out=tmp_path / "out", alerts=RED)
+    assert (list(result.frames.values()), len(result.alerts), result.warnings) == ([28], 1, [])
+
+
+def test_a_motion_jpeg_camera_beside_a_file(pictures, clip, tmp_path):
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            for jpeg in map(encode_jpeg, pictures):
+                self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg))
+                self.wfile.write(jpeg + b"\r\n")
+                time.sleep(1 / 7)
+
+    with http_server(Camera) as address:
+        result = crosscam.run([f"http://{address}/video", clip], out=tmp_path, alerts=RED)
+    (alert,) = result.alerts
+    person = next(person for person in result.people if person.id == alert.person)
+    assert list(result.frames.values()) == [28, 28]
+    assert len(person.cameras) == 2
+
+
+@pytest.mark.parametrize(("failures", "warnings"), [(1, 0), (99, 1)])
+def test_webhooks_are_retried_and_failures_reported(failures, warnings, clip, tmp_path, caplog):
+    received = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(503 if len(received) <= failures else 204)
+            self.end_headers()
+
+    caplog.set_level("INFO")
+    with http_server(Receiver) as address:
+        (site := tmp_path / "site.yaml").write_text(
+            f"cameras:\n  hall:\n    source: {clip}\n"
+            f"alerts:\n  red-jacket:\n    when: {RED}\n    webhook: http://{address}/hook/hunter2\n"
+        )
+        result = crosscam.run(site, out=tmp_path / "out")
+    assert (received[0]["rule"], received[0]["camera"], received[0]["id"]) == ("red-jacket", "hall", 1)
+    assert received[0] == received[1]
+    assert len(result.warnings) == warnings
+    assert "hunter2" not in caplog.text + str(result.warnings)
