@@ -9,7 +9,7 @@ from crosscam.motion import closeness, moved
 from crosscam_engines.arrays import Boxes, Floats, unit
 
 START_CONFIDENCE = 0.45
-MIN_FIT, MIN_LEAD = 0.2, 0.2
+MIN_FIT, MIN_LEAD = 0.2, 0.5
 LOOK_WEIGHT, USUAL_LIKENESS = 1.0, 0.7
 COAST_SECONDS = 0.5  # how long a track waits for someone whom the detector has lost
 LONGEST_STEP_SECONDS = 1.5  # no track outlasts a longer pause between frames

@@ -6,23 +6,28 @@ import numpy as np
 
 from crosscam.identity.clustering import Evidence
 from crosscam.identity.profile import Profile
+from crosscam.identity.styles import Styles
 from crosscam.motion import closeness, moved
 from crosscam.sightings import Sighting, unpack
 from crosscam_engines.arrays import Bools, Floats
 
-NEEDED_NEAR, NEEDED_FAR = 0.3, 0.55
+STYLE_LIKENESS = 0.8
+NEEDED_NEAR, NEEDED_FAR = 0.25, 0.55
 GAP_SECONDS = 120.0
 PATH_BONUS, PATH_SECONDS = 0.25, 1.5
 MERGE_SECONDS = 300.0
 
 
-def weigh(tracklets: Sequence[Sighting], profiles: Sequence[Profile], now: float) -> Evidence:
+def weigh(tracklets: Sequence[Sighting], profiles: Sequence[Profile], styles: Styles, now: float) -> Evidence:
     """`profiles` has one for each tracklet, followed by those of stored people."""
     looks = np.array([unpack(profile.look) for profile in profiles])
     first, last = np.array([(profile.first_seen, profile.last_seen) for profile in profiles]).T
     # The longer someone has been out of sight, the more strangers could be taken for them.
     gap = np.maximum(first[:, None] - last, 0)
     needed = NEEDED_FAR - (NEEDED_FAR - NEEDED_NEAR) * np.exp(-np.maximum(gap, gap.T) / GAP_SECONDS)
+    # Strangers look more alike on cameras whose style is not known yet.
+    remainders = np.array([styles.remainder(profile.visits[-1].camera) for profile in profiles])
+    needed += (1 - needed) * STYLE_LIKENESS * remainders[:, None] * remainders
     bonus = np.zeros_like(needed)
     bonus[: len(tracklets), : len(tracklets)] = PATH_BONUS * _continuations(tracklets)
     weights = np.array([profile.weight for profile in profiles])

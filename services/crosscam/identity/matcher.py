@@ -97,7 +97,7 @@ class Matcher:
         profiles = [self._profile(recent.sighting) for recent in recents] + list(stored.values())
         stored_ids = dict(enumerate(stored, len(recents)))
 
-        groups = cluster(weigh([recent.sighting for recent in recents], profiles, events.time))
+        groups = cluster(weigh([recent.sighting for recent in recents], profiles, self._styles, events.time))
         groups.sort(key=lambda group: -sum(profiles[item].confidence for item in group))
         taken, rewritten = set(stored), {}
         for group in groups:

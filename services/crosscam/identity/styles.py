@@ -23,7 +23,7 @@ class Styles:
         self._prior = prior
         self._settled: dict[str, dict[int, Floats]] = {}  # camera, person: summed embedding, then its weight
         self._styles: dict[str, Floats] = {}
-        self.people: dict[str, float] = {}
+        self._people: dict[str, float] = {}
 
     def settle(self, person: int, sighting: Sighting) -> None:
         people = self._settled.setdefault(sighting.camera, {})
@@ -40,7 +40,11 @@ class Styles:
             sums = np.array(list(people.values()))
             total = (sums / np.maximum(sums[:, -1:], FULL_WEIGHT)).sum(0)
             self._styles[camera] = (total[:-1] + PRIOR_PEOPLE * self._prior) / (total[-1] + PRIOR_PEOPLE)
-            self.people[camera] = float(total[-1])
+            self._people[camera] = float(total[-1])
+
+    def remainder(self, camera: str) -> float:
+        """The share of the camera's style that is still in its looks, because the estimate was shrunk."""
+        return PRIOR_PEOPLE / (max(self._people.get(camera, 0), 1) + PRIOR_PEOPLE)
 
     def look(self, sighting: Sighting) -> Floats:
         """The tracklet's embedding without its camera's style, at unit length; zeros if it has none."""

@@ -1,0 +1,74 @@
+"""Identities in a crowd: Market-1501's 750 test people, in time order, through the real matcher and Redis.
+
+python benchmarks/market_replay.py DATA_DIR REFERENCE_DIR
+"""
+
+import csv
+import runpy
+import sys
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from crosscam.identity.ledger import Ledger
+from crosscam.identity.matcher import Matcher
+from crosscam.sightings import Portrait, Sighting, pack
+from crosscam.store.store import RunStore, connect
+from crosscam_engines.bundle import Bundle
+from crosscam_engines.models import CropModel
+from crosscam_trainer.data.market import read_market
+from crosscam_trainer.data.people import need_image
+
+VISIT_GAP, FPS = 30, 25
+
+
+def visits(names, embeddings, clock_file):
+    """A sighting for each visit of a person to a camera, with who it truly is and its number of crops."""
+    with clock_file.open() as file:
+        starts = {(row["camera"], row["sequence"]): float(row["start_seconds"]) for row in csv.DictReader(file)}
+    seen = defaultdict(list)
+    for index, name in enumerate(names):
+        person, place, frame = name.split("_")[:3]
+        seen[person, place[1]].append((starts[place[1], place[3]] + int(frame) / FPS, index))
+    found = []
+    for (person, camera), crops in seen.items():
+        crops = np.array(sorted(crops))
+        for visit in np.split(crops, np.flatnonzero(np.diff(crops[:, 0]) > VISIT_GAP) + 1):
+            start, end, count = float(visit[0, 0]), float(visit[-1, 0]), len(visit)
+            box = (1000.0 * len(found), 0, 1000.0 * len(found) + 64, 128)  # the set does not say where people stood
+            summed = pack(embeddings[visit[:, 1].astype(int)].sum(0))
+            motion, no_attributes, portrait = (box, box, (0, 0)), (b"", 0), Portrait(camera, end, 1, b"")
+            sighting = Sighting(camera, len(found), start, end, 1, *motion, 9, summed, count, *no_attributes, portrait)
+            found.append((sighting, person, count))
+    return sorted(found, key=lambda visit: visit[0].end)
+
+
+def replay(visits, people, prior, best_mapping_hits):
+    matcher, ledger = Matcher(people, prior), Ledger()
+    for sighting, _, _ in visits:
+        ledger.record(matcher.update([sighting], sighting.end))
+    final, first = Counter(), Counter()
+    for sighting, person, crops in visits:
+        final[person, ledger.person(sighting.id)] += crops
+        first[person, ledger.person(sighting.id, at=sighting.end)] += crops
+    scores = [100 * best_mapping_hits(table) / table.total() for table in (final, first)]
+    return f"IDF1 {scores[0]:.1f}, with the first id given {scores[1]:.1f}; {len({id for _, id in final})} ids"
+
+
+def main(data, reference):
+    model = CropModel(Bundle.open(None, "apdr"))
+    paths = [crop.path for split in ("query", "gallery") for crop in read_market(data, split) if crop.person]
+    embeddings = np.concatenate([model(list(map(need_image, paths[i : i + 64]))) for i in range(0, len(paths), 64)])
+    found = visits([path.name for path in paths], embeddings, reference / "market_clock.csv")
+    prior = np.float32(model.manifest.calibration.mean_embedding)
+    hits = runpy.run_path(str(reference / "tools" / "score.py"))["best_mapping_hits"]
+    with connect(None) as client:
+        started = time.perf_counter()
+        print(replay(found, RunStore(client, model.manifest.fingerprint).people, prior, hits))
+        print(f"{len(found)} visits in {time.perf_counter() - started:.0f} s")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
