@@ -19,7 +19,7 @@ from crosscam.store.store import RunStore, connect
 from crosscam_engines.bundle import Bundle
 from crosscam_engines.models import CropModel
 from crosscam_trainer.data.market import read_market
-from crosscam_trainer.data.people import need_image
+from crosscam_trainer.data.people import outputs
 
 VISIT_GAP, FPS = 30, 25
 
@@ -59,9 +59,8 @@ def replay(visits, people, prior, best_mapping_hits):
 
 def main(data, reference):
     model = CropModel(Bundle.open(None, "apdr"))
-    paths = [crop.path for split in ("query", "gallery") for crop in read_market(data, split) if crop.person]
-    embeddings = np.concatenate([model(list(map(need_image, paths[i : i + 64]))) for i in range(0, len(paths), 64)])
-    found = visits([path.name for path in paths], embeddings, reference / "market_clock.csv")
+    crops = [crop for split in ("query", "gallery") for crop in read_market(data, split) if crop.person]
+    found = visits([crop.path.name for crop in crops], outputs(model, crops), reference / "market_clock.csv")
     prior = np.float32(model.manifest.calibration.mean_embedding)
     hits = runpy.run_path(str(reference / "tools" / "score.py"))["best_mapping_hits"]
     with connect(None) as client:

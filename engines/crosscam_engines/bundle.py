@@ -16,12 +16,13 @@ Kind: TypeAlias = Literal["detector", "apdr", "jcm"]
 KINDS: tuple[Kind, ...] = ("detector", "apdr", "jcm")
 Size: TypeAlias = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 FORMAT = 1
-DETECTOR_STRIDE, DETECTOR_MAX_SIDE = 32, 1024
+DETECTOR_STRIDE = 32
+MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)  # ImageNet's
 SHIPPED = Path(__file__).with_name("weights")
 MODEL, MANIFEST = "model.onnx", "manifest.json"
 
 
-class Input(msgspec.Struct, frozen=True):
+class Input(msgspec.Struct, frozen=True, omit_defaults=True):
     """uint8 RGB (batch, height, width, 3). The graph itself subtracts `mean` and divides by `std`."""
 
     height: Size  # the detector takes any multiples of 32, and these give the area that it is run at
@@ -29,6 +30,7 @@ class Input(msgspec.Struct, frozen=True):
     max_batch: Size
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    max_size: tuple[Size, Size] = (1024, 1024)  # the largest height and width that a detector takes
 
 
 class Calibration(msgspec.Struct, frozen=True, omit_defaults=True):

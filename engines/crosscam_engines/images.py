@@ -8,7 +8,7 @@ import numpy as np
 
 from crosscam_engines.arrays import Image
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".pgm", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = {f".{kind}" for kind in "avif bmp gif heic jfif jpeg jpg pgm png ppm tif tiff webp".split()}  # noqa: SIM905
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -23,7 +23,10 @@ def read_image(path: Path) -> Image | None:
 
 
 def decode_image(data: bytes) -> Image | None:
-    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB) if data else None
+    try:
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except cv2.error:  # no bytes at all, or more than OpenCV's limit of 2**30 pixels
+        return None
 
 
 def encode_jpeg(image: Image, quality: int = 85) -> bytes:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import cv2
@@ -10,12 +11,20 @@ import numpy as np
 
 from crosscam_engines.arrays import Boxes, Floats, Image
 from crosscam_engines.backends import choose_backend
-from crosscam_engines.bundle import DETECTOR_MAX_SIDE, DETECTOR_STRIDE, Bundle, Location
+from crosscam_engines.bundle import DETECTOR_STRIDE, Bundle, Kind, Location
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.images import resize, stack_resized
 
 SAME_PERSON_IOU = 0.5
-MAX_UPSCALING = 1.0
+
+
+def open_model(location: Location | None, kind: Kind) -> Bundle:
+    """A bundle's folder, another project's ONNX file, or with None the shipped model."""
+    if location is None or Path(location).suffix.lower() != ".onnx":
+        return Bundle.open(location, kind)
+    from crosscam_engines.importing import import_onnx  # slow to import, and seldom needed
+
+    return import_onnx(Path(location), kind)
 
 
 class Model:
@@ -53,8 +62,8 @@ class Detector(Model):
     def input_size(self, height: int, width: int) -> tuple[int, int]:
         """The frame's shape at no more than the manifest's area, each side a multiple of the stride."""
         size = self.manifest.input
-        scale = min(math.sqrt(size.height * size.width / (height * width)), MAX_UPSCALING)
-        scale = min(scale, DETECTOR_MAX_SIDE / max(height, width))
+        by_area = math.sqrt(size.height * size.width / (height * width))
+        scale = min(1, by_area, size.max_size[0] / height, size.max_size[1] / width)
         rows, columns = (max(round(side * scale / DETECTOR_STRIDE), 1) * DETECTOR_STRIDE for side in (height, width))
         return rows, columns
 
@@ -82,9 +91,8 @@ class Models:
     def load(
         cls, detector: Location | None = None, reid: Location | None = None, attributes: Location | None = None
     ) -> Self:
-        """The bundles in these folders; for None, the shipped one."""
-        return cls(Detector(Bundle.open(detector, "detector")), *load_crop_models(reid, attributes))
+        return cls(Detector(open_model(detector, "detector")), *load_crop_models(reid, attributes))
 
 
 def load_crop_models(reid: Location | None, attributes: Location | None) -> tuple[CropModel, CropModel]:
-    return CropModel(Bundle.open(reid, "apdr")), CropModel(Bundle.open(attributes, "jcm"))
+    return CropModel(open_model(reid, "apdr")), CropModel(open_model(attributes, "jcm"))

@@ -2,6 +2,8 @@
 
 import re
 
+from crosscam_engines.errors import CrosscamError
+
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(.*)", re.DOTALL)
 _HOST = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]*)(:\d+)?(?=[/?#]|$)")
 
@@ -18,7 +20,13 @@ def host(url: str) -> str:
     """With the port, or empty where it cannot be told apart from a secret."""
     login, _, rest = url.partition("://")[2].rpartition("@")
     found = _HOST.match(rest)
-    return found[0] if found and not re.search(r"/.*[?=]|\?.*=", login) else ""
+    return found[0] if found and not re.search("[/?#]", login) else ""
+
+
+def check_login(url: str, where: str) -> None:
+    """A raw / ? or # ends the login early, and the user's name would be looked up as a host."""
+    if re.match(r"[^/?#@:\[]*:(?!\d+[/?])[^/?#@]*[/?#].*@", url.partition("://")[2]):
+        raise CrosscamError(f"{where}: write the password's / ? and # as %2F %3F and %23")
 
 
 def public_form(location: str) -> str:

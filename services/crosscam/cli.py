@@ -1,5 +1,6 @@
 """The command line. Commands import what they need themselves, which keeps --help quick."""
 
+import io
 import logging
 import sys
 import time
@@ -18,11 +19,17 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 DEMO = Path(__file__).with_name("demo")
 LISTED_ALERTS = 10
-MODELS = {"detector": "the person detector", "reid": "APDR, for identity", "attributes": "JCM, for attributes"}
+MODELS = {
+    "detector": "another person detector: a bundle, or a YOLOX or YOLOv8-style ONNX file",
+    "reid": "another model for identity: a bundle, or a Torchreid-style ONNX file",
+    "attributes": "another model for attributes: a bundle",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a camera's name may not fit the terminal's encoding
     logging.basicConfig(format="%(message)s")
     try:
         return int(arguments.command(arguments) or 0)
@@ -75,7 +82,7 @@ def _parser() -> ArgumentParser:
     for command in (run, describe, doctor, build):
         for option, model in MODELS.items():
             if (command, option) != (describe, "detector"):
-                command.add_argument(f"--{option}", type=Path, metavar="BUNDLE", help=f"in place of {model}")
+                command.add_argument(f"--{option}", type=Path, metavar="MODEL", help=model)
     for command in (run, doctor):
         command.add_argument("--redis", metavar="URL", help="default: $CROSSCAM_REDIS_URL, or a private server")
     for plugin in entry_points(group="crosscam.commands"):
@@ -144,9 +151,9 @@ def _doctor(arguments: Namespace) -> int:
 
 def _build(arguments: Namespace) -> None:
     from crosscam_engines.backends import gpu_backend
-    from crosscam_engines.bundle import Bundle
+    from crosscam_engines.models import open_model
 
-    bundles = [Bundle.open(folder, kind) for kind, folder in _bundles(arguments).items()]
+    bundles = [open_model(folder, kind) for kind, folder in _bundles(arguments).items()]
     backend = gpu_backend()
     print(backend.description)
     for bundle in bundles:

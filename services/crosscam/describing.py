@@ -9,16 +9,17 @@ from tqdm import tqdm
 
 from crosscam.attributes import attribute_probabilities
 from crosscam.runtime.threads import ordered_map
-from crosscam_engines.arrays import Floats
+from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.bundle import Location
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.images import image_files, read_image
+from crosscam_engines.images import image_files, read_image, rescale
 from crosscam_engines.models import load_crop_models
 from crosscam_engines.vocabulary import spans
 
 log = logging.getLogger(__name__)
 
 BATCH = 32
+MAX_SIDE = 1024
 
 
 def describe(
@@ -40,7 +41,7 @@ def describe(
     embedder, describer = load_crop_models(reid, attributes)
 
     def work(paths: list[Path]) -> tuple[list[str], Floats, Floats]:
-        crops = {path.name: crop for path in paths if (crop := read_image(path)) is not None}
+        crops = {path.name: _small(crop) for path in paths if (crop := read_image(path)) is not None}
         images = list(crops.values())
         return list(crops), embedder(images), attribute_probabilities(describer, images)
 
@@ -63,3 +64,8 @@ def describe(
         np.savez(partial, allow_pickle=False, **arrays)
         partial.replace(out)
     return arrays
+
+
+def _small(image: Image) -> Image:
+    """Keeps a batch of whole photos from filling the memory."""
+    return rescale(image, MAX_SIDE / max(image.shape)) if max(image.shape) > MAX_SIDE else image

@@ -13,9 +13,9 @@ from crosscam.store.server import installed_server
 from crosscam.store.store import connect
 from crosscam.video.sources import open_source
 from crosscam_engines.backends import choose_backend, has_gpu, has_gpu_extra
-from crosscam_engines.bundle import KINDS, Bundle, Kind
+from crosscam_engines.bundle import KINDS, Kind
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.models import Model
+from crosscam_engines.models import Model, open_model
 
 
 def examine(
@@ -28,7 +28,7 @@ def examine(
     checks["Redis"] = partial(_redis, redis or site.redis)
     checks |= {f"camera {name}": partial(_camera, name, camera) for name, camera in site.cameras.items()}
     if site.alerts:
-        checks["alerts"] = lambda: ", ".join(parse_rules(site, Bundle.open(bundles["jcm"], "jcm").manifest.vocabulary))
+        checks["alerts"] = lambda: ", ".join(parse_rules(site, open_model(bundles["jcm"], "jcm").manifest.vocabulary))
     for name, check in checks.items():
         try:
             yield True, name, check()
@@ -42,7 +42,7 @@ def _backend() -> str:
 
 
 def _model(folder: Path | None, kind: Kind) -> str:
-    bundle = Bundle.open(folder, kind)
+    bundle = open_model(folder, kind)
     Model(bundle)
     origin = folder or "shipped"
     return f"{origin}, {len(bundle.onnx) / 2**20:.1f} MiB, fingerprint {bundle.manifest.fingerprint[:12]}"

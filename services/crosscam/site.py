@@ -1,5 +1,6 @@
 """A site: its cameras and alert rules, from site.yaml or from a command line."""
 
+import logging
 import os
 import re
 from collections import Counter
@@ -11,10 +12,12 @@ from urllib.parse import quote
 import msgspec
 import yaml
 
-from crosscam.addresses import host, is_url, public_form, scheme
+from crosscam.addresses import check_login, host, is_url, public_form, scheme
 from crosscam_engines.errors import CrosscamError
 
-MAX_BYTES, MAX_NESTING, MAX_CAMERAS = 1_000_000, 10, 1000
+log = logging.getLogger(__name__)
+
+MAX_BYTES, MAX_NESTING, MAX_CAMERAS = 1_000_000, 10, 256
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 T = TypeVar("T")
 
@@ -55,6 +58,7 @@ def make_site(sources: Sequence[str], alerts: Sequence[str] = (), fps: float | N
     if not 1 <= len(site.cameras) <= MAX_CAMERAS:
         raise CrosscamError(f"{len(site.cameras)} cameras given; a run takes 1 to {MAX_CAMERAS}")
     for name, camera in site.cameras.items():
+        check_login(camera.source, f"camera {name}")
         if is_url(camera.source) and scheme(camera.source) not in STREAM_SCHEMES:
             raise CrosscamError(f"camera {name}: {public_form(camera.source)}: use one of {', '.join(STREAM_SCHEMES)}")
     return msgspec.structs.replace(site, alerts=site.alerts | {text: RuleSettings(text) for text in alerts})
@@ -93,14 +97,16 @@ def _read_site(path: Path) -> Site:
             raise CrosscamError(f"{path}: camera {name!r}: a name has 1 to 60 characters, no slash and no leading dot")
         camera = _convert(entry, CameraSettings, where)
         source = _expand(camera.source, where)
-        source = source if is_url(source) else str(path.parent / Path(source).expanduser())
-        ground = camera.ground and str(path.parent / Path(camera.ground).expanduser())
-        cameras[name] = CameraSettings(source, camera.fps, ground)
+        source = source if is_url(source) else str(path.parent / os.path.expanduser(source))  # noqa: PTH111
+        cameras[name] = msgspec.structs.replace(camera, source=source)
     for name, entry in (file.alerts or {}).items():
         where = f"{path}: alerts.{name}"
         if isinstance(entry, dict) and isinstance(entry.get("webhook"), str):
             entry["webhook"] = _expand(entry["webhook"], where)
+            check_login(entry["webhook"], where)
         rules[name] = _convert(entry, RuleSettings, where)
+    if any(camera.ground for camera in cameras.values()):
+        log.warning("%s: `ground` has no effect in this version, which matches without a ground plane", path)
     return Site(cameras, rules, file.redis and _expand(file.redis, f"{path}: redis"))
 
 
@@ -132,7 +138,8 @@ def _read_yaml(path: Path) -> object:
         raise CrosscamError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise CrosscamError(f"{path}, line {line}: {error.problem}") from None
+        hint = " (the file has non-breaking spaces; use plain ones)" * (b"\xc2\xa0" in text)
+        raise CrosscamError(f"{path}, line {line}: {error.problem}{hint}") from None
     except yaml.YAMLError:
         raise CrosscamError(f"{path}: not plain text in UTF-8; save it as that") from None
 

@@ -95,6 +95,7 @@ def test_damaged_bundles(file, damage, cause, refused, clip, tmp_path):
         ["rtsp://{}/user=admin_password=hunter2_channel=1"],
         ["rtsp:/viewer:hunter2@{}/stream"],
         ["ftp://viewer:hunter2@{}/stream"],
+        ["rtsp://127.0.0.1:x#hunter2@{}/stream"],
         ["clip.mp4", "--redis", "redis://:hunter2@{}"],
         ["clip.mp4", "--redis", "redis://:hunter2#x@{}"],
     ],

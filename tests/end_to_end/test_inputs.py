@@ -151,3 +151,11 @@ def test_audio_that_outlasts_the_video_is_no_damage(clip, tmp_path):
     source = open_source("camera", str(tmp_path / "sound.mkv"))
     assert len(list(source.frames())) == 28
     assert source.damage is None
+
+
+def test_a_long_pause_is_left_out_of_the_video(pictures, tmp_path):
+    path = write_video(tmp_path / "on-motion.mkv", pictures, times=SEVENTHS + 7200 * (SEVENTHS >= 2))
+    result, _ = run(path, tmp_path, video=True)
+    assert result.duration == pytest.approx(7200 + 27 / 7, abs=0.01)
+    with av.open(result.out / "video.mp4") as video:
+        assert video.streams.video[0].frames == 28

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import ssl
 import subprocess
 import threading
 import time
@@ -12,8 +13,9 @@ import av
 import pytest
 
 import crosscam
+from crosscam.video.sources import open_source
 from crosscam_engines.images import encode_jpeg
-from support import RED, free_port, http_server, program, wait_until, write_video
+from support import RED, free_port, http_server, program, read_pictures, wait_until, write_video
 
 MEDIAMTX = """
 logLevel: warn
@@ -70,6 +72,7 @@ def test_an_rtsp_camera_with_a_password(rtsp_port, pictures, tmp_path, monkeypat
     result = crosscam.run(site, out=tmp_path / "out", alerts=RED, video=True)
     assert [alert.camera for alert in result.alerts] == ["hall"]
     assert not any("damaged" in warning for warning in result.warnings)
+    assert "camera hall: the stream ended" in result.warnings[0]
     assert all(b"hunter" not in path.read_bytes() for path in result.out.rglob("*.*"))
     with av.open(result.out / "video.mp4") as video:
         assert video.streams.video[0].frames > 14
@@ -99,6 +102,28 @@ def test_a_motion_jpeg_camera_beside_a_file(pictures, clip, tmp_path):
     person = next(person for person in result.people if person.id == alert.person)
     assert list(result.frames.values()) == [28, 28]
     assert len(person.cameras) == 2
+    assert 3 < result.duration < 20  # by the frames' arrival, not FFmpeg's 25 a second
+
+
+def test_https_needs_a_trusted_certificate(clip, tmp_path, monkeypatch):
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+
+    class Files(SimpleHTTPRequestHandler):
+        def setup(self):
+            self.request = tls.wrap_socket(self.request, server_side=True)
+            super().setup()
+
+    write_video(tmp_path / "clip.mkv", read_pictures(clip)[:3])
+    with http_server(partial(Files, directory=tmp_path)) as address:
+        url = f"https://{address.replace('127.0.0.1', 'localhost')}/clip.mkv"
+        with pytest.raises(crosscam.CrosscamError, match="cannot be opened"):
+            open_source("hall", url)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert len(list(open_source("hall", url).frames())) == 3
 
 
 @pytest.mark.parametrize(("failures", "warnings"), [(1, 0), (99, 1)])

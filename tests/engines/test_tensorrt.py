@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import msgspec
 import numpy as np
+import onnx
 import pytest
 
 from crosscam_engines import backends
@@ -14,7 +15,6 @@ from crosscam_engines.images import stack_resized
 
 trt = pytest.importorskip("tensorrt_rtx")
 cudart = pytest.importorskip("cuda.bindings.runtime")
-onnx = pytest.importorskip("onnx")
 
 from crosscam_engines.backends import gpu  # noqa: E402
 from crosscam_engines.backends.plans import Plans, half_precision  # noqa: E402

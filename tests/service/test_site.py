@@ -51,6 +51,7 @@ def test_a_site_file_as_editors_save_it(read, encoding, newline, tmp_path):
         ("PASSWORD", "NOT_SET", "NOT_SET is not set"),
         ("alerts:", "version: 2\nalerts:", "version"),
         ("    source: rtsp", "\tsource: rtsp", "line 5"),
+        ("source: videos", "source:\xa0videos/a\n    fps: videos", "non-breaking"),
         ("hat=no", "[" * 100_000, "nested more than"),
         ("hat=no", "x" * 1_000_001, "at most 1,000,000 bytes"),
     ],
@@ -81,3 +82,14 @@ def test_every_source_gets_a_name_of_its_own(sources):
 )
 def test_a_shown_address_never_holds_the_password(before, after, template):
     assert "hunter" not in public_form(template.format(f"{before}hunter{after}"))
+
+
+@pytest.mark.parametrize("password", ["a#b", "a/b", "a?b", "123#b"])
+def test_a_password_that_would_be_misread_is_refused(password):
+    with pytest.raises(CrosscamError, match="as %2F %3F and %23"):
+        make_site([f"rtsp://viewer:{password}@127.0.0.1/stream"])
+
+
+@pytest.mark.parametrize("url", ["rtsp://me:a@b:c@127.0.0.1/a", "http://127.0.0.1:80/a?to=me@x", "http://[::1]/a@b"])
+def test_other_at_signs_pass(url):
+    assert [camera.source for camera in make_site([url]).cameras.values()] == [url]

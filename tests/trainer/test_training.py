@@ -11,6 +11,7 @@ from scipy.io import savemat
 
 import crosscam
 from crosscam.cli import main
+from crosscam_engines.bundle import SHIPPED
 from crosscam_engines.vocabulary import STANDARD, spans
 from crosscam_trainer import loop
 from crosscam_trainer.data.market import FIELDS, FOLDERS, read_market
@@ -73,6 +74,7 @@ def train(data, monkeypatch):
 
     def command(kind, out, steps, start="shipped"):
         options = {"--data": data, "--out": out, "--steps": steps, "--start-from": start}
+        options |= {"--teacher": SHIPPED / "apdr"} if kind == "apdr" else {}
         return main(["train", kind, *(str(word) for pair in options.items() for word in pair)])
 
     return command

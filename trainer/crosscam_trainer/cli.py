@@ -14,7 +14,9 @@ def add_commands(commands: Any) -> None:
     train.add_argument("--out", type=Path, required=True, metavar="DIR", help="for checkpoints and the bundle")
     train.add_argument("--preset", choices=("compact", "paper"), default="compact")
     train.add_argument("--start-from", metavar="BUNDLE", help="a bundle's folder, or 'shipped' (default: ImageNet)")
-    train.add_argument("--teacher", metavar="ONNX", help="a Torchreid model for APDR to learn from")
+    train.add_argument(
+        "--teacher", metavar="MODEL", help="a bundle or Torchreid-style ONNX file for APDR to learn from"
+    )
     train.add_argument("--steps", type=int, help="in place of the preset's")
     train.add_argument("--rate", type=float, help="peak learning rate, in place of the preset's")
     train.add_argument("--seed", type=int, default=0)
@@ -26,7 +28,7 @@ def add_commands(commands: Any) -> None:
 
     evaluate = commands.add_parser("eval", help="score APDR or JCM on Market-1501 (needs the train extra)")
     evaluate.add_argument("model", choices=("apdr", "jcm"))
-    evaluate.add_argument("--bundle", type=Path, help="default: the shipped one")
+    evaluate.add_argument("--bundle", type=Path, help="or a Torchreid-style ONNX file (default: the shipped one)")
     evaluate.set_defaults(command=_evaluate)
 
     for command in (train, export, evaluate):

@@ -4,35 +4,31 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import trange
 
 from crosscam_engines.arrays import Bools, Floats
-from crosscam_engines.bundle import Bundle, Kind
-from crosscam_engines.models import CropModel
+from crosscam_engines.bundle import Kind
+from crosscam_engines.models import CropModel, open_model
 from crosscam_engines.vocabulary import COLORS, STANDARD, spans
 from crosscam_trainer.data.market import read_market
-from crosscam_trainer.data.people import Crop, need_image
+from crosscam_trainer.data.people import Crop, outputs
 from crosscam_trainer.data.unseen import read_prid, read_viper
 
 
 def evaluate(kind: Kind, data: Path, bundle: Path | None) -> dict[str, float]:
     """Percentages by name."""
-    model = CropModel(Bundle.open(bundle, kind))
-
-    def outputs(crops: Sequence[Crop]) -> Floats:
-        batches = trange(0, len(crops), 64, leave=False, disable=None)
-        return np.concatenate([model([need_image(crop.path) for crop in crops[i : i + 64]]) for i in batches])
-
+    model = CropModel(open_model(bundle, kind))
     gallery = read_market(data, "gallery")
     if kind == "jcm":
         labelled = [crop for crop in gallery if crop.person]
-        return attribute_scores(outputs(labelled), np.array([crop.label for crop in labelled]))
+        return attribute_scores(outputs(model, labelled), np.array([crop.label for crop in labelled]))
     sets = {"Market-1501": (read_market(data, "query"), gallery), "VIPeR": read_viper(data), "PRID": read_prid(data)}
     return {
         f"{name} {measure}": score
         for name, (queries, candidates) in sets.items()
         if queries
-        for measure, score in retrieval_scores(outputs(queries) @ outputs(candidates).T, queries, candidates).items()
+        for measure, score in retrieval_scores(
+            outputs(model, queries) @ outputs(model, candidates).T, queries, candidates
+        ).items()
     }
 
 

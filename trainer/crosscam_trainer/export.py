@@ -6,9 +6,8 @@ import msgspec
 import torch
 
 from crosscam_engines.arrays import Image
-from crosscam_engines.bundle import FORMAT, Bundle, Calibration, Input, Kind, Manifest, fingerprint
+from crosscam_engines.bundle import FORMAT, MEAN, STD, Bundle, Calibration, Input, Kind, Manifest, fingerprint
 from crosscam_engines.nets.apdr import Apdr
-from crosscam_engines.nets.backbones import MEAN, STD
 from crosscam_engines.nets.detector import DetectorNet
 from crosscam_engines.nets.jcm import Jcm
 from crosscam_engines.nets.stored import Net, to_onnx

@@ -1,20 +1,24 @@
 """`train` and `export`: from a preset and the data sets to a bundle."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import torch
 
+from crosscam_engines.arrays import Floats
 from crosscam_engines.bundle import Bundle, Kind
 from crosscam_engines.errors import CrosscamError
+from crosscam_engines.models import CropModel, open_model
 from crosscam_engines.nets.apdr import Apdr
 from crosscam_engines.nets.detector import DetectorNet
 from crosscam_engines.nets.jcm import Jcm
 from crosscam_engines.nets.stored import Net, build_net, load_net
 from crosscam_trainer.data.market import read_market
 from crosscam_trainer.data.mosaics import Mosaics
-from crosscam_trainer.data.people import Crop, People
+from crosscam_trainer.data.people import Crop, People, outputs
 from crosscam_trainer.data.peta import TRAINING_SETS, read_peta
 from crosscam_trainer.data.photos import read_capston, read_penn_fudan, read_voc
 from crosscam_trainer.export import export
@@ -23,7 +27,8 @@ from crosscam_trainer.presets import PRESETS, Preset
 from crosscam_trainer.tasks.apdr import ApdrRecipe, ApdrTask
 from crosscam_trainer.tasks.detector import DetectorRecipe, DetectorTask
 from crosscam_trainer.tasks.jcm import JcmRecipe, JcmTask
-from crosscam_trainer.teacher import teacher_embeddings
+
+log = logging.getLogger(__name__)
 
 PERSON_SETS = ("Market-1501 (training people)", f"PETA ({', '.join(TRAINING_SETS)})")
 PHOTO_SETS = ("Pascal VOC 2007 (part)", "Roboflow capston2 v11", "Penn-Fudan")
@@ -59,7 +64,6 @@ def train(training: Training, data: Path, out: Path) -> Bundle:
     if record.exists() and (earlier := _recorded(out)) != training and (out / "checkpoint.pt").exists():
         raise CrosscamError(f"{out} holds another training, {earlier}: repeat its options, or use a new folder")
     torch.manual_seed(training.seed)
-    torch.set_flush_denormal(True)
     net = _starting_net(training, preset)
     for part in preset.frozen:
         net.get_submodule(part).requires_grad_(False).eval()
@@ -90,6 +94,7 @@ def _recorded(out: Path) -> Training:
 
 def _starting_net(training: Training, preset: Preset) -> Net:
     if training.start_from is None:
+        log.warning("Starting from timm/%s, downloaded from huggingface.co unless it is cached", preset.net.backbone)
         return build_net(preset.net, pretrained=True)
     net = build_net(preset.net)
     location = None if training.start_from == "shipped" else training.start_from
@@ -108,6 +113,17 @@ def _crops(data: Path) -> list[Crop]:
     return read_market(data, "train") + read_peta(data)
 
 
+def _teacher_embeddings(teacher: str, crops: list[Crop], out: Path) -> Floats:
+    """Each crop is embedded once, without augmentation, and kept for when the training resumes."""
+    bundle = open_model(teacher, "apdr")
+    path = out / f"teacher-{bundle.manifest.fingerprint[:12]}-{len(crops)}.npy"
+    if not path.exists():
+        np.save(partial := path.with_suffix(".partial.npy"), outputs(CropModel(bundle), crops))
+        partial.replace(path)
+    embeddings: Floats = np.load(path)
+    return embeddings
+
+
 def _task(net: Net, preset: Preset, training: Training, data: Path, out: Path) -> Task:
     match net, preset.recipe:
         case DetectorNet() as detector, DetectorRecipe() as photos:
@@ -116,7 +132,7 @@ def _task(net: Net, preset: Preset, training: Training, data: Path, out: Path) -
             return DetectorTask(detector, mosaics, photos.batch)
         case Apdr() as apdr, ApdrRecipe() as recipe:
             crops = _crops(data)
-            teacher = teacher_embeddings(Path(training.teacher), crops, out) if training.teacher else None
+            teacher = _teacher_embeddings(training.teacher, crops, out) if training.teacher else None
             return ApdrTask(apdr, recipe, People(crops, apdr.settings.height, apdr.settings.width), teacher)
         case Jcm() as jcm, JcmRecipe() as sentences:
             return JcmTask(jcm, sentences, People(_crops(data), jcm.settings.height, jcm.settings.width))

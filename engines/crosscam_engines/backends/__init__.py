@@ -52,4 +52,4 @@ def has_gpu() -> bool:
 
 
 def has_gpu_extra() -> bool:
-    return all(map(find_spec, ("tensorrt", "cuda", "onnx")))
+    return all(map(find_spec, ("tensorrt", "cuda")))

@@ -10,7 +10,7 @@ from filelock import FileLock
 from onnxruntime.transformers.float16 import convert_float_to_float16
 from onnxruntime.transformers.onnx_model import OnnxModel
 
-from crosscam_engines.bundle import DETECTOR_MAX_SIDE, DETECTOR_STRIDE, Bundle, Manifest
+from crosscam_engines.bundle import DETECTOR_STRIDE, Bundle, Manifest
 from crosscam_engines.errors import CrosscamError
 
 log = logging.getLogger(__name__)
@@ -29,8 +29,7 @@ def shape_range(manifest: Manifest) -> list[tuple[int, int, int, int]]:
     """The smallest, the usual and the largest input."""
     height, width, batch = manifest.input.height, manifest.input.width, manifest.input.max_batch
     if manifest.kind == "detector":
-        low, high = DETECTOR_STRIDE, DETECTOR_MAX_SIDE
-        return [(1, low, low, 3), (1, height, width, 3), (batch, high, high, 3)]
+        return [(1, DETECTOR_STRIDE, DETECTOR_STRIDE, 3), (1, height, width, 3), (batch, *manifest.input.max_size, 3)]
     return [(size, height, width, 3) for size in (1, min(8, batch), batch)]
 
 

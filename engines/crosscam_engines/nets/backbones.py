@@ -8,7 +8,8 @@ from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+from crosscam_engines.bundle import MEAN, STD
+
 MOBILENET, RESNET50 = "mobilenetv3_large_100.ra_in1k", "resnet50.a1_in1k"
 
 

@@ -19,6 +19,7 @@ from crosscam_engines.arrays import Image
 from crosscam_engines.images import decode_image, encode_jpeg, rescale
 
 MAX_WIDTH, MAX_HEIGHT, MAX_FPS = 1920, 1080, 30
+MAX_PAUSE = 5.0  # seconds; a longer time without a frame from any camera is left out
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -62,12 +63,11 @@ def write_mosaic(
     with av.open(path.absolute(), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "23"})
         stream.height, stream.width = canvas.shape[:2]
-        for index in range(round(duration * rate) + 1):
-            if not keep_going(float(index / rate)):
-                break
-            for tile in tiles:
-                tile.advance((index + 0.5) / rate)
+        time, step = 0.0, float(1 / rate)
+        while time <= duration + step / 2 and keep_going(time):
+            upcoming = min(tile.advance(time + step / 2) for tile in tiles)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(canvas, "rgb24")))
+            time = upcoming if upcoming - time > MAX_PAUSE else time + step
         container.mux(stream.encode())
 
 
@@ -77,13 +77,16 @@ class _Tile:
         self._frames, self._rows = iter(view.frames), iter(view.rows)
         self._next_frame, self._next_row = next(self._frames, None), next(self._rows, None)
 
-    def advance(self, time: float) -> None:
-        """Shows the last frame before `time`."""
+    def advance(self, time: float) -> float:
+        """Shows the last frame before `time`, and gives the time of the next."""
         frame = None
         while self._next_frame and self._next_frame.time < time:
             frame, self._next_frame = self._next_frame, next(self._frames, None)
-        if frame is None:
-            return
+        if frame:
+            self._draw(frame)
+        return self._next_frame.time if self._next_frame else math.inf
+
+    def _draw(self, frame: Frame) -> None:
         image = frame.picture()
         scale = min(np.divide(self._cell.shape[:2], image.shape[:2]))
         image = rescale(image, scale)

@@ -23,7 +23,7 @@ from crosscam.runtime.threads import ordered_map, stopping_on_signals
 from crosscam.site import Site, make_site
 from crosscam.store.store import RunStore, connect
 from crosscam.video.mixing import Mixer
-from crosscam.video.sources import Source, open_source
+from crosscam.video.sources import Source, open_source, open_sources
 from crosscam.web.report import write_report
 from crosscam_engines.bundle import Location
 from crosscam_engines.errors import CrosscamError
@@ -58,7 +58,7 @@ def run(
     with ExitStack() as stack:
         own = stack.enter_context
         store = own(closing(RunStore(own(connect(redis or site.redis)), models.reid.manifest.fingerprint)))
-        opened = [own(closing(open_source(name, c.source, c.fps))) for name, c in site.cameras.items()]
+        opened = own(open_sources(site.cameras))
         for name in ("tracks", "live"):
             (folder / name).mkdir(parents=True)
         webhooks = {name: own(closing(Webhook(rule.webhook))) for name, rule in site.alerts.items() if rule.webhook}
@@ -135,9 +135,7 @@ def _write_video(result: Result, views: list[View], stop: threading.Event, progr
 
 
 def _warnings(sources: list[Source], dropped: Mapping[str, int]) -> list[str]:
-    damaged = [
-        f"{s.shown} is damaged ({s.damage}); all that could be read is in the results" for s in sources if s.damage
-    ]
+    damaged = [warning for source in sources for warning in source.warnings()]
     return damaged + [f"camera {name}: {count} frames dropped to keep up" for name, count in dropped.items() if count]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import redis
 
-from crosscam.addresses import public_form
+from crosscam.addresses import check_login, public_form
 from crosscam.identity.profile import Profile
 from crosscam.sightings import Sighting, pack, unpack
 from crosscam.store.server import private_server
@@ -26,12 +26,11 @@ def connect(url: str | None) -> Iterator[Any]:
     """A client of the configured Redis, or else of a private one, checked to have vector sets."""
     with ExitStack() as stack:
         url = url or os.environ.get("CROSSCAM_REDIS_URL") or stack.enter_context(private_server())
+        check_login(url, "the Redis URL")
         try:
             client = stack.enter_context(redis.from_url(url, protocol=2, socket_connect_timeout=5, socket_timeout=30))
         except (ValueError, TypeError):  # the message may quote part of the password
-            raise CrosscamError(
-                "the Redis URL is not valid: write redis://, rediss:// or unix://, and percent-encode the password"
-            ) from None
+            raise CrosscamError("the Redis URL is not valid: write redis://HOST:PORT, rediss:// or unix://") from None
         try:
             client.execute_command("VCARD", "crosscam:probe")
             yield client

@@ -1,6 +1,7 @@
 """The frames of all cameras as one sequence."""
 
 import heapq
+import logging
 import threading
 import time
 from collections import Counter
@@ -10,6 +11,8 @@ from dataclasses import replace
 
 from crosscam.video.frames import Frame, worth_detecting
 from crosscam.video.sources import Source
+
+log = logging.getLogger(__name__)
 
 
 class Mixer:
@@ -70,3 +73,5 @@ class Mixer:
                 self.dropped[source.camera] += source.camera in self._waiting
                 self._waiting[source.camera] = replace(frame, time=round(frame.time + delay, 3))
                 self._changed.notify_all()
+        if source.live:
+            log.warning("Camera %s has stopped sending", source.camera)

@@ -1,9 +1,12 @@
 """Video files, network streams and folders of images. Opening one proves that it gives a picture."""
 
 import re
+import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,6 +16,7 @@ import cv2
 from av.video.frame import VideoFrame
 
 from crosscam.addresses import is_url, public_form
+from crosscam.site import CameraSettings
 from crosscam.video.frames import Clock, Frame
 from crosscam_engines.arrays import Image
 from crosscam_engines.errors import CrosscamError
@@ -31,6 +35,7 @@ class Source(ABC):
     fps: float
     duration: float | None  # seconds, if known
     live = False
+    ended = False
 
     def __init__(self, camera: str, location: str) -> None:
         self.camera, self.location = camera, location
@@ -46,6 +51,12 @@ class Source(ABC):
     def close(self) -> None:  # noqa: B027
         pass
 
+    def warnings(self) -> Iterator[str]:
+        if self.damage:
+            yield f"{self.shown} is damaged ({self.damage}); all that could be read is in the results"
+        if self.live and self.ended:
+            yield f"camera {self.camera}: the stream ended after frame {self.frames_read}"
+
     def _note_damage(self, what: str) -> None:
         self.damage = self.damage or f"{what} after frame {self.frames_read}"
 
@@ -55,6 +66,19 @@ def open_source(camera: str, location: str, fps: float | None = None) -> Source:
     if not is_url(location) and Path(location).is_dir():
         return ImageFolder(camera, location, fps or FOLDER_FPS)
     return Video(camera, location, fps)
+
+
+@contextmanager
+def open_sources(cameras: Mapping[str, CameraSettings]) -> Iterator[list[Source]]:
+    """All at once: a stream takes seconds to give its first picture, and meanwhile those already open fall behind."""
+    with ThreadPoolExecutor(len(cameras)) as pool:
+        openings = [pool.submit(open_source, name, camera.source, camera.fps) for name, camera in cameras.items()]
+    try:
+        yield [opening.result() for opening in openings]
+    finally:
+        for opening in openings:
+            if not opening.exception():
+                opening.result().close()
 
 
 class Video(Source):
@@ -67,7 +91,7 @@ class Video(Source):
         try:
             self._container = av.open(
                 target,
-                container_options={"rtsp_transport": "tcp", "tls_verify": "1"},
+                container_options=_network_options() if is_url(location) else {},
                 timeout=NETWORK_TIMEOUT if is_url(location) else None,
                 metadata_errors="ignore",
             )
@@ -96,6 +120,9 @@ class Video(Source):
         head = list(islice(decoded, 1))
         if not head:
             raise CrosscamError(f"{self.shown}: no frame can be decoded ({self.damage or 'the video is empty'})")
+        self.frames_read = 0
+        if self.live:
+            self.damage = None  # joining between two key frames is none
         self._decoded = chain(iter(head), decoded)
         self.height, self.width = _upright(head[0]).shape[:2]
         self._own_timing = fps is None
@@ -126,8 +153,11 @@ class Video(Source):
             yield Frame(self.camera, self.frames_read, seconds, partial(_upright, frame))
         if self._declared_end() > seconds + max(1, 2 / self.fps):
             self._note_damage("the video ends early")
+        self.ended = True
 
     def _stamp(self, frame: VideoFrame) -> float | None:
+        if self.live and av.format.Flags.no_timestamps in av.format.Flags(self._container.format.flags):
+            return time.monotonic()  # FFmpeg would make up 25 frames a second
         # AVI stores no presentation times, and those that FFmpeg makes up are out of order around B-frames.
         ticks = frame.dts if self._container.format.name == "avi" else frame.pts
         if ticks is None or self._stream.time_base is None or not self._own_timing:
@@ -167,6 +197,12 @@ class ImageFolder(Source):
             self.frames_read += 1
             if image is not None:
                 yield Frame(self.camera, self.frames_read, round(index / self.fps, 3), image.view)
+
+
+def _network_options() -> dict[str, str]:
+    options = {"rtsp_transport": "tcp", "fpsprobesize": "0", "tls_verify": "1"}
+    authorities = ssl.get_default_verify_paths().cafile
+    return options | ({"ca_file": authorities} if authorities else {})
 
 
 def _upright(frame: VideoFrame) -> Image:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from tqdm import trange
 
-from crosscam_engines.arrays import Bools, Image, Ints
+from crosscam_engines.arrays import Bools, Floats, Image, Ints
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.images import read_image, stack_resized
+from crosscam_engines.models import CropModel
 from crosscam_engines.vocabulary import STANDARD
 
 NOBODY = -1
@@ -39,6 +41,11 @@ def need_image(path: Path) -> Image:
     if image is None:
         raise CrosscamError(f"{path}: not a readable image")
     return image
+
+
+def outputs(model: CropModel, crops: Sequence[Crop]) -> Floats:
+    starts = trange(0, len(crops), 64, leave=False, disable=None)
+    return np.concatenate([model([need_image(crop.path) for crop in crops[start : start + 64]]) for start in starts])
 
 
 class People:

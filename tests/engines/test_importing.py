@@ -1,0 +1,65 @@
+"""Made-up models in other projects' styles, whose answers show what they were fed."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from crosscam import CrosscamError
+from crosscam_engines.bundle import MEAN, STD
+from crosscam_engines.models import CropModel, Detector, open_model
+
+CELLS = 8 * 8 + 4 * 4 + 2 * 2
+RED = np.full((64, 128, 3), (204, 0, 0), np.uint8)
+
+
+def save(path, signature, body, **constants):
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 12]> net {signature} {{ {body} }}')
+    model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in constants.items())
+    onnx.save(model, path)
+    return path
+
+
+def detector(path, rows, confidence):
+    """Answers `rows`, plus `confidence` times the first channel of the first pixel."""
+    signature = f"(float[1,3,64,64] images) => (float{list(rows.shape)} output)"
+    body = (
+        "flat = Reshape(images, line)\nfirst = Gather(flat, zero)\nsure = Mul(first, where)\noutput = Add(rows, sure)"
+    )
+    constants = {"line": np.int64([-1]), "zero": np.int64([0]), "rows": rows, "where": confidence}
+    return Detector(open_model(save(path, signature, body, **constants), "detector"))
+
+
+def test_yolox_gets_bgr_and_its_cells_are_decoded(tmp_path):
+    rows, confidence = np.zeros((2, 1, CELLS, 85), np.float32)
+    rows[0, 64 + 4 + 1, :5], confidence[0, 64 + 4 + 1, 5] = (0.5, 0, 0, np.log(2), 0.5), 1 / 255
+    boxes, confidences = detector(tmp_path / "yolox.onnx", rows, confidence)(RED[..., ::-1].copy(), 0.3)
+    np.testing.assert_allclose(boxes, [[32, 0, 64, 64]], atol=1e-3)
+    assert confidences == pytest.approx([0.4])
+
+
+def test_yolov8_gets_rgb_from_0_to_1(tmp_path):
+    rows, confidence = np.zeros((2, 1, 6, CELLS), np.float32)
+    rows[0, :4, 3], confidence[0, 4, 3] = (24, 16, 16, 32), 1
+    boxes, confidences = detector(tmp_path / "yolov8.onnx", rows, confidence)(RED, 0.3)
+    np.testing.assert_allclose(boxes, [[32, 0, 64, 64]], atol=1e-3)
+    assert confidences == pytest.approx([0.8])
+
+
+@pytest.mark.parametrize("batch", ["N", "1"])
+def test_a_torchreid_model_gets_normalised_crops(batch, tmp_path):
+    signature = f"(float[{batch},3,16,8] images) => (float[{batch},3] output)"
+    path = save(tmp_path / "reid.onnx", signature, "output = ReduceMean<axes=[2,3], keepdims=0>(images)")
+    expected = (RED[0, 0] - MEAN) / STD
+    found = CropModel(open_model(path, "apdr"))([RED] * 3)
+    np.testing.assert_allclose(found, [expected / np.linalg.norm(expected)] * 3, atol=1e-5)
+    with pytest.raises(CrosscamError, match=r"reid\.onnx: not an ONNX model in the style of YOLOX or YOLOv8"):
+        open_model(path, "detector")
+
+
+@pytest.mark.parametrize("content", [b"", b"no model", None])
+def test_a_file_that_is_no_model_is_named(content, tmp_path):
+    if content is not None:
+        (tmp_path / "mine.onnx").write_bytes(content)
+    with pytest.raises(CrosscamError, match=r"mine\.onnx: "):
+        open_model(tmp_path / "mine.onnx", "apdr")
