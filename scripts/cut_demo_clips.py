@@ -10,8 +10,8 @@ from pathlib import Path
 import av
 
 DEMO = Path(__file__).parents[1] / "services" / "crosscam" / "demo"
-FRAMES = 415, 590  # someone in a red jacket walks from the right edge to the left one
-ROWS = slice(64, 448)
+FRAMES = 415, 541  # someone in a red jacket walks from one view into the other
+ROWS = slice(32, 384)
 VIEWS = {"west": slice(0, 352), "east": slice(416, 768)}  # with a strip between them that neither sees
 FPS = 7  # the rate of the recording; the sample plays it faster
 

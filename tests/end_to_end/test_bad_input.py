@@ -134,5 +134,5 @@ def test_doctor_tries_each_part(clip, redis_url, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert [line.split()[0] for line in lines] == ["ok"] * 6 + ["FAIL"]
     assert "with vector sets" in lines[4]
-    assert "352x384, 7 frames/s, 4 s" in lines[5]
+    assert "352x352, 7 frames/s, 4 s" in lines[5]
     assert "gone.mp4" in lines[6]

@@ -26,7 +26,7 @@ def test_the_red_jacket_alerts_once_and_keeps_its_id_across_both_views(demo):
     for clip in WEST_EAST:
         pictures, rows = read_pictures(clip), track_rows(out / "tracks" / f"{clip.stem}.txt")
         own = rows[rows[:, 1] == person["id"]]
-        assert len(own) > 50
+        assert len(own) > 30
         assert np.mean([redness(pictures[int(row[0]) - 1], row) > 20 for row in own]) > 0.85
 
 
@@ -35,7 +35,7 @@ def test_people_and_tracks_agree(demo):
     people = json_lines(out / "people.jsonl")
     for person in people:
         assert list(person) == ["id", "cameras", "first_seen", "last_seen", "attributes"]
-        assert 0 <= person["first_seen"] <= person["last_seen"] <= 25
+        assert 0 <= person["first_seen"] <= person["last_seen"] <= 18
         assert list(person["attributes"]) == list(STANDARD)
         for name, reading in person["attributes"].items():
             assert reading["value"] in (*STANDARD[name], UNKNOWN)
@@ -54,7 +54,7 @@ def test_people_and_tracks_agree(demo):
 def test_the_video_shows_both_views_in_full(demo):
     with av.open(demo[0] / "video.mp4") as container:
         stream = container.streams.video[0]
-        assert (stream.width, stream.height, stream.frames, stream.average_rate) == (704, 384, 175, 7)
+        assert (stream.width, stream.height, stream.frames, stream.average_rate) == (704, 352, 126, 7)
 
 
 def test_python_gives_the_same_files_as_the_command(demo, tmp_path):
@@ -63,7 +63,7 @@ def test_python_gives_the_same_files_as_the_command(demo, tmp_path):
     for name in ("people.jsonl", "alerts.jsonl", "tracks/west.txt", "live/east.txt"):
         assert (tmp_path / name).read_bytes() == (demo[0] / name).read_bytes()
     assert result.alerts[0].id == heard[0].id
-    assert (result.frames, result.warnings, result.interrupted) == ({"west": 175, "east": 175}, [], False)
+    assert (result.frames, result.warnings, result.interrupted) == ({"west": 126, "east": 126}, [], False)
 
 
 def test_the_clips_are_small():

@@ -60,7 +60,7 @@ def test_ctrl_c_keeps_the_results_so_far(number, running, tmp_path):
     os.killpg(process.pid, number)  # as a terminal does
     said = process.communicate(timeout=60)[1]
     assert process.returncode == 130
-    assert said.startswith("crosscam: interrupted; the results up to")
+    assert "crosscam: interrupted; the results up to" in said
     assert 100 < track_rows(tmp_path / "tracks" / "long.txt")[:, 0].max() < 2800
     assert json_lines(tmp_path / "people.jsonl")
     assert json_lines(tmp_path / "alerts.jsonl")

@@ -11,7 +11,8 @@ from crosscam_engines.models import Models
 MIN_CONFIDENCE = 0.3
 MIN_HEIGHT, FULL_HEIGHT = 24, 64
 MAX_COVERED = 0.5
-MIN_ASPECT, MAX_ASPECT = 1.6, 4.0  # height over width of someone at the frame's edge who is still mostly in view
+USUAL_ASPECT = 2.7  # height over width; how far a box at the frame's edge is from it tells how much is cut off
+MIN_IN_FRAME = 0.6
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def crop_qualities(boxes: Boxes, confidences: Floats, frame_height: int, frame_w
     # Whoever stands clearly higher in the picture is behind, and hides nothing.
     behind = bottom[None] < (bottom - 0.05 * height)[:, None]
     covered = (overlap * np.where(behind, 0.3, 1)).sum(1)
-    cut_off = ((left < 2) | (right > frame_width - 2)) & (aspect > MAX_ASPECT)
-    cut_off |= ((top < 2) | (bottom > frame_height - 2)) & (aspect < MIN_ASPECT)
-    quality = confidences * (1 - covered) * np.minimum(height / FULL_HEIGHT, 1)
-    return np.where((height < MIN_HEIGHT) | (covered > MAX_COVERED) | cut_off, 0, quality)
+    margin = 0.03 * height
+    in_frame = np.where((left < margin) | (right > frame_width - margin), np.minimum(USUAL_ASPECT / aspect, 1), 1)
+    in_frame *= np.where((top < margin) | (bottom > frame_height - margin), np.minimum(aspect / USUAL_ASPECT, 1), 1)
+    quality = confidences * (1 - covered) * in_frame**2 * np.minimum(height / FULL_HEIGHT, 1)
+    return np.where((height < MIN_HEIGHT) | (covered > MAX_COVERED) | (in_frame < MIN_IN_FRAME), 0, quality)

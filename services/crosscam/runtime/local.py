@@ -101,7 +101,7 @@ def run(
             warnings=_warnings(opened, mixer.dropped) + failures,
         )
         write_lines(folder / "people.jsonl", result.people)
-        write_report(folder / "report.html", result, (profile for _, profile in store.people))
+        write_report(folder / "report.html", result, store.people)
         if video:
             views = []
             for source in opened:

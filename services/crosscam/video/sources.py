@@ -120,7 +120,6 @@ class Video(Source):
         head = list(islice(decoded, 1))
         if not head:
             raise CrosscamError(f"{self.shown}: no frame can be decoded ({self.damage or 'the video is empty'})")
-        self.frames_read = 0
         if self.live:
             self.damage = None  # joining between two key frames is none
         self._decoded = chain(iter(head), decoded)
@@ -136,7 +135,6 @@ class Video(Source):
                     frames = self._stream.decode(packet)
                 except av.FFmpegError as error:
                     self._note_damage(_reason(error))
-                    self.frames_read += 1  # later frames keep their numbers
                     continue
                 for frame in frames:
                     if frame.is_corrupt or packet.is_corrupt:
@@ -147,9 +145,12 @@ class Video(Source):
 
     def frames(self) -> Iterator[Frame]:
         clock, seconds = Clock(1 / self.fps), 0.0
+        steady = self._stream.average_rate == self._stream.guessed_rate and not self.live
         for frame in self._decoded:
             self.frames_read += 1
             seconds = clock.tick(self._stamp(frame))
+            if self.damage and steady:  # frames after those that were lost keep their numbers
+                self.frames_read = max(self.frames_read, round(seconds * self.fps) + 1)
             yield Frame(self.camera, self.frames_read, seconds, partial(_upright, frame))
         if self._declared_end() > seconds + max(1, 2 / self.fps):
             self._note_damage("the video ends early")

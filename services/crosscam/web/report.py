@@ -1,21 +1,21 @@
 """report.html: one page that needs no other file, and runs no script."""
 
 from base64 import b64encode
-from collections.abc import Iterable
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crosscam.colors import person_color
-from crosscam.identity.profile import Profile, joined
+from crosscam.identity.profile import joined
 from crosscam.output.results import Result
+from crosscam.store.store import PeopleIndex
 from crosscam_engines.vocabulary import UNKNOWN
 
 PATH_GAP = 5.0  # a shorter absence is not shown as leaving a camera
 
 
-def write_report(path: Path, result: Result, profiles: Iterable[Profile]) -> None:
-    """`profiles` are those of `result.people`, in the same order."""
+def write_report(path: Path, result: Result, people: PeopleIndex) -> None:
+    """Crops and visits are read from `people` as the page is written, so they are never all in memory."""
     pages = Environment(
         loader=PackageLoader("crosscam.web", "."),
         autoescape=True,
@@ -26,7 +26,7 @@ def write_report(path: Path, result: Result, profiles: Iterable[Profile]) -> Non
     pages.filters.update(
         clock=clock,
         color=lambda person: "#{:02x}{:02x}{:02x}".format(*person_color(person)),
-        base64=lambda data: b64encode(data).decode(),
+        inline=lambda portrait: f"data:image/jpeg;base64,{b64encode(portrait.jpeg).decode()}",
         share=lambda seconds: f"{100 * seconds / (result.duration or 1):.2f}%",
     )
     alerted: dict[int, list[str]] = {}
@@ -34,7 +34,8 @@ def write_report(path: Path, result: Result, profiles: Iterable[Profile]) -> Non
         alerted.setdefault(alert.person, []).append(alert.rule)
     pages.get_template("report.html").stream(
         result=result,
-        people=zip(result.people, profiles, strict=True),
+        people=people,
+        zip=zip,
         alerted=alerted,
         path_of=lambda profile: joined(profile.visits, PATH_GAP),
         unknown=UNKNOWN,
