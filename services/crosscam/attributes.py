@@ -10,7 +10,7 @@ from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.models import CropModel
 from crosscam_engines.vocabulary import UNKNOWN, Vocabulary, spans
 
-MIN_CONFIDENCE, MIN_LEAD = 0.5, 0.2
+MIN_CONFIDENCE = 0.6
 MIN_HEIGHT_FOR_COLOR, MIN_BRIGHTNESS, MIN_CHROMA = 24, 40, 4
 
 
@@ -32,10 +32,8 @@ def attribute_probabilities(model: CropModel, crops: Sequence[Image]) -> Floats:
 def readings(vocabulary: Vocabulary, probabilities: Floats) -> dict[str, Reading]:
     found = {}
     for name, span in spans(vocabulary).items():
-        chances = probabilities[span].tolist()
-        best, second = sorted([*chances, 0], reverse=True)[:2]
-        clear = best >= MIN_CONFIDENCE and best - second >= MIN_LEAD
-        found[name] = Reading(vocabulary[name][chances.index(best)] if clear else UNKNOWN, round(best, 3))
+        best, value = max(zip(probabilities[span].tolist(), vocabulary[name], strict=True))
+        found[name] = Reading(value if best >= MIN_CONFIDENCE else UNKNOWN, round(best, 3))
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import crosscam
-from crosscam.video.sources import open_source
+from crosscam.video.opening import open_source
 from support import RED, json_lines, track_rows, write_video
 
 SEVENTHS = np.arange(28) / 7
@@ -39,7 +39,7 @@ LOSSY = {
 
 def run(source, folder, **options):
     result = crosscam.run(source, out=folder / "out", alerts=RED, **options)
-    assert result.warnings == []
+    assert ["taken as 7 frames/s" in warning for warning in result.warnings] == [True] * str(source).endswith(".h264")
     return result, track_rows(next((result.out / "tracks").iterdir()))
 
 

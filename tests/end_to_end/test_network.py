@@ -13,7 +13,7 @@ import av
 import pytest
 
 import crosscam
-from crosscam.video.sources import open_source
+from crosscam.video.opening import open_source
 from crosscam_engines.images import encode_jpeg
 from support import RED, free_port, http_server, program, read_pictures, wait_until, write_video
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from crosscam.runtime.threads import ordered_map
 from crosscam.video.frames import Clock, Frame, worth_detecting
 from crosscam.video.mixing import Mixer
-from crosscam.video.sources import Source
+from crosscam.video.source import Source
 from support import wait_until
 
 

@@ -2,9 +2,9 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import msgspec
 
 from crosscam.addresses import public_form
@@ -16,7 +16,21 @@ logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole URLs, toke
 ATTEMPTS, TIMEOUT = 3, 5.0
 
 
-class Webhook:
+class Webhooks:
+    def __init__(self, urls: Mapping[str, str]) -> None:
+        """`urls` are by rule."""
+        self._receivers = {rule: _Receiver(url) for rule, url in urls.items()}
+
+    def send(self, alert: Alert) -> None:
+        if alert.rule in self._receivers:
+            self._receivers[alert.rule].send(alert)
+
+    def close(self) -> list[str]:
+        """Waits for what is queued, and says what could not be delivered."""
+        return [failure for receiver in self._receivers.values() if (failure := receiver.close())]
+
+
+class _Receiver:
     """Sends in the background, so that a slow receiver holds up nothing else."""
 
     def __init__(self, url: str) -> None:
@@ -30,7 +44,6 @@ class Webhook:
         self._sender.submit(self._deliver, alert)
 
     def close(self) -> str | None:
-        """Waits for what is queued, and says what could not be delivered."""
         self._closing = True
         self._sender.shutdown()
         if not self._undelivered:
@@ -38,6 +51,9 @@ class Webhook:
         return f"webhook {public_form(self._url)}: {self._undelivered} of the alerts did not arrive; they are on file"
 
     def _deliver(self, alert: Alert) -> None:
+        import httpx  # slow to import, and most runs have no webhook
+
+        # A receiver that is known to be down does not hold up the end of the run.
         for attempt in range(0 if self._closing and self._failure else ATTEMPTS):
             time.sleep(attempt / 2)
             try:

@@ -1,7 +1,7 @@
 """Everything after the detector, wired for one process: cameras, the stream, the matcher and the rules."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -26,11 +26,11 @@ class Pipeline:
         models: Models,
         store: RunStore,
         filters: Mapping[str, Filter],
-        on_alert: Callable[[Alert], None],
+        sinks: Sequence[Callable[[Alert], None]],
     ) -> None:
         describe, jcm = partial(attribute_probabilities, models.attributes), models.attributes.manifest
         self._cameras = {name: Camera(name, describe, jcm.output_size) for name in cameras}
-        self._store, self._on_alert = store, on_alert
+        self._store, self._sinks = store, sinks
         self._matcher = Matcher(store.people, np.array(models.reid.manifest.calibration.mean_embedding, np.float32))
         self._matched_at = 0.0
         self.now = 0.0
@@ -59,4 +59,5 @@ class Pipeline:
         self._store.keep_alive()
         self.ledger.record(events)
         for alert in self.rules.check(events):
-            self._on_alert(alert)
+            for sink in self._sinks:
+                sink(alert)

@@ -5,12 +5,12 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from crosscam.video.frames import Frame, worth_detecting
-from crosscam.video.sources import Source
+from crosscam.video.source import Source
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +25,17 @@ class Mixer:
         self._waiting: dict[str, Frame] = {}
         self._start = min(source.opened_at for source in sources)
         self.dropped: Counter[str] = Counter()
+
+    @property
+    def duration(self) -> float | None:
+        durations = [source.duration or 0 for source in self._sources]
+        return max(durations) if all(durations) else None
+
+    def warnings(self) -> Iterator[str]:
+        for source in self._sources:
+            yield from source.warnings()
+            if self.dropped[source.camera]:
+                yield f"camera {source.camera}: {self.dropped[source.camera]} frames dropped to keep up"
 
     def cancel(self) -> None:
         """Ends the frames, like `stop`, without touching an event that is the caller's."""

@@ -1,12 +1,9 @@
-"""Video files, network streams and folders of images. Opening one proves that it gives a picture."""
+"""Video files and network streams, through FFmpeg."""
 
-import re
+import math
 import ssl
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -15,70 +12,17 @@ import av
 import cv2
 from av.video.frame import VideoFrame
 
-from crosscam.addresses import is_url, public_form
-from crosscam.site import CameraSettings
+from crosscam.addresses import is_url
 from crosscam.video.frames import Clock, Frame
+from crosscam.video.source import Source
 from crosscam_engines.arrays import Image
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.images import image_files, read_image
 
-FOLDER_FPS = 5.0  # slow enough that every image is looked at
-FALLBACK_FPS = 25.0
+FALLBACK_FPS, MAX_FPS = 25.0, 240
 NETWORK_TIMEOUT = 10.0
 MAX_PIXELS = 8192 * 8192
+MAX_STRAYS = 4
 TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
-
-
-class Source(ABC):
-    width: int
-    height: int
-    fps: float
-    duration: float | None  # seconds, if known
-    live = False
-    ended = False
-
-    def __init__(self, camera: str, location: str) -> None:
-        self.camera, self.location = camera, location
-        self.shown = public_form(location)
-        self.opened_at = time.monotonic()
-        self.frames_read = 0
-        self.damage: str | None = None  # the first thing that went wrong after opening
-
-    @abstractmethod
-    def frames(self) -> Iterator[Frame]:
-        """Every frame, once. Damage is skipped and noted."""
-
-    def close(self) -> None:  # noqa: B027
-        pass
-
-    def warnings(self) -> Iterator[str]:
-        if self.damage:
-            yield f"{self.shown} is damaged ({self.damage}); all that could be read is in the results"
-        if self.live and self.ended:
-            yield f"camera {self.camera}: the stream ended after frame {self.frames_read}"
-
-    def _note_damage(self, what: str) -> None:
-        self.damage = self.damage or f"{what} after frame {self.frames_read}"
-
-
-def open_source(camera: str, location: str, fps: float | None = None) -> Source:
-    """`fps` overrides the source's own timing."""
-    if not is_url(location) and Path(location).is_dir():
-        return ImageFolder(camera, location, fps or FOLDER_FPS)
-    return Video(camera, location, fps)
-
-
-@contextmanager
-def open_sources(cameras: Mapping[str, CameraSettings]) -> Iterator[list[Source]]:
-    """All at once: a stream takes seconds to give its first picture, and meanwhile those already open fall behind."""
-    with ThreadPoolExecutor(len(cameras)) as pool:
-        openings = [pool.submit(open_source, name, camera.source, camera.fps) for name, camera in cameras.items()]
-    try:
-        yield [opening.result() for opening in openings]
-    finally:
-        for opening in openings:
-            if not opening.exception():
-                opening.result().close()
 
 
 class Video(Source):
@@ -125,7 +69,10 @@ class Video(Source):
         self._decoded = chain(iter(head), decoded)
         self.height, self.width = _upright(head[0]).shape[:2]
         self._own_timing = fps is None
-        self.fps = fps or float(stream.guessed_rate or stream.average_rate or FALLBACK_FPS)
+        self._untimed = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
+        # Raw video of an uneven rate may declare the rate of its clock, a thousand or more.
+        rates = (rate for rate in (stream.guessed_rate, stream.average_rate) if rate and rate <= MAX_FPS)
+        self.fps = fps or float(next(rates, FALLBACK_FPS))
         self.duration = container.duration / av.time_base if container.duration and self._own_timing else None
 
     def _decode(self) -> Iterator[VideoFrame]:
@@ -144,20 +91,34 @@ class Video(Source):
             self._note_damage(_reason(error))
 
     def frames(self) -> Iterator[Frame]:
-        clock, seconds = Clock(1 / self.fps), 0.0
+        clock, end = Clock(1 / self.fps), 0.0
         steady = self._stream.average_rate == self._stream.guessed_rate and not self.live
-        for frame in self._decoded:
+        for stamp, frame in self._without_strays():
             self.frames_read += 1
-            seconds = clock.tick(self._stamp(frame))
+            seconds = clock.tick(stamp)
             if self.damage and steady:  # frames after those that were lost keep their numbers
                 self.frames_read = max(self.frames_read, round(seconds * self.fps) + 1)
+            end = seconds + float(frame.duration * (self._stream.time_base or 0))
             yield Frame(self.camera, self.frames_read, seconds, partial(_upright, frame))
-        if self._declared_end() > seconds + max(1, 2 / self.fps):
+        if self._declared_end() > end + max(1, 2 / self.fps):
             self._note_damage("the video ends early")
         self.ended = True
 
+    def _without_strays(self) -> Iterator[tuple[float | None, VideoFrame]]:
+        """After damage, a decoder gives out a few old frames late. They must not pass for a reset of the clock."""
+        latest, held = -math.inf, []
+        for frame in self._decoded:
+            stamp = self._stamp(frame)
+            held.append((stamp, frame))
+            if stamp is None or stamp >= latest or not self.damage:
+                held = held[-1:]
+            elif len(held) <= MAX_STRAYS:
+                continue
+            yield from held
+            latest, held = latest if stamp is None else stamp, []
+
     def _stamp(self, frame: VideoFrame) -> float | None:
-        if self.live and av.format.Flags.no_timestamps in av.format.Flags(self._container.format.flags):
+        if self.live and self._untimed:
             return time.monotonic()  # FFmpeg would make up 25 frames a second
         # AVI stores no presentation times, and those that FFmpeg makes up are out of order around B-frames.
         ticks = frame.dts if self._container.format.name == "avi" else frame.pts
@@ -176,28 +137,13 @@ class Video(Source):
             return (container.duration - (container.start_time or 0)) / av.time_base
         return 0
 
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        if self._untimed and self._own_timing and not self.live:
+            yield f"{self.shown} has no timestamps and was taken as {self.fps:.4g} frames/s; if that is wrong, give --fps"
+
     def close(self) -> None:
         self._container.close()
-
-
-class ImageFolder(Source):
-    def __init__(self, camera: str, location: str, fps: float) -> None:
-        super().__init__(camera, location)
-        self._paths = sorted(image_files(Path(location)), key=_natural_order)
-        first = next((image for image in map(read_image, self._paths) if image is not None), None)
-        if first is None:
-            raise CrosscamError(f"{self.shown}: the folder holds no readable images")
-        self.height, self.width = first.shape[:2]
-        self.fps, self.duration = fps, len(self._paths) / fps
-
-    def frames(self) -> Iterator[Frame]:
-        for index, path in enumerate(self._paths):
-            image = read_image(path)
-            if image is None:
-                self._note_damage(f"{path.name} is unreadable")
-            self.frames_read += 1
-            if image is not None:
-                yield Frame(self.camera, self.frames_read, round(index / self.fps, 3), image.view)
 
 
 def _network_options() -> dict[str, str]:
@@ -215,8 +161,3 @@ def _upright(frame: VideoFrame) -> Image:
 def _reason(error: av.FFmpegError) -> str:
     """Without the file name, which for a stream may hold a password."""
     return "timed out" if isinstance(error, av.ExitError) else str(error.strerror)
-
-
-def _natural_order(path: Path) -> list[str | int]:
-    """Puts frame2 before frame10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.name))]

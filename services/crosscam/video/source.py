@@ -1,0 +1,40 @@
+"""What every source of frames offers."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from crosscam.addresses import public_form
+from crosscam.video.frames import Frame
+
+
+class Source(ABC):
+    width: int
+    height: int
+    fps: float
+    duration: float | None  # seconds, if known
+    live = False
+    ended = False
+
+    def __init__(self, camera: str, location: str) -> None:
+        self.camera, self.location = camera, location
+        self.shown = public_form(location)
+        self.opened_at = time.monotonic()
+        self.frames_read = 0
+        self.damage: str | None = None  # the first thing that went wrong after opening
+
+    @abstractmethod
+    def frames(self) -> Iterator[Frame]:
+        """Every frame, once. Damage is skipped and noted."""
+
+    def close(self) -> None:  # noqa: B027
+        pass
+
+    def warnings(self) -> Iterator[str]:
+        if self.damage:
+            yield f"{self.shown} is damaged ({self.damage}); all that could be read is in the results"
+        if self.live and self.ended:
+            yield f"camera {self.camera}: the stream ended after frame {self.frames_read}"
+
+    def _note_damage(self, what: str) -> None:
+        self.damage = self.damage or f"{what} after frame {self.frames_read}"
