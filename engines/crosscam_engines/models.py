@@ -16,6 +16,7 @@ from crosscam_engines.errors import CrosscamError
 from crosscam_engines.images import resize, stack_resized
 
 SAME_PERSON_IOU = 0.5
+MAX_ENLARGEMENT = 2
 
 
 def open_model(location: Location | None, kind: Kind) -> Bundle:
@@ -60,10 +61,11 @@ class CropModel(Model):
 
 class Detector(Model):
     def input_size(self, height: int, width: int) -> tuple[int, int]:
-        """The frame's shape at no more than the manifest's area, each side a multiple of the stride."""
+        """The frame's shape at between half and all of the manifest's area, each side a multiple of the stride."""
         size = self.manifest.input
         by_area = math.sqrt(size.height * size.width / (height * width))
-        scale = min(1, by_area, size.max_size[0] / height, size.max_size[1] / width)
+        enlarged = min(max(by_area / math.sqrt(2), 1), MAX_ENLARGEMENT)
+        scale = min(by_area, enlarged, size.max_size[0] / height, size.max_size[1] / width)
         rows, columns = (max(round(side * scale / DETECTOR_STRIDE), 1) * DETECTOR_STRIDE for side in (height, width))
         return rows, columns
 

@@ -102,14 +102,12 @@ def _demo(arguments: Namespace) -> int:
 
 
 def _run(arguments: Namespace) -> int:
-    from tqdm import tqdm
-
     started = time.monotonic()
     options = {name: getattr(arguments, name) for name in ("out", "video", "fps", "redis", *MODELS)}
     result = crosscam.run(
         arguments.sources,
         alerts=arguments.alert,
-        on_alert=lambda alert: tqdm.write(_alert_line(alert), file=sys.stderr) if _watched() else None,
+        on_alert=_print_alert,
         progress=_watched(),
         **options,
     )
@@ -163,6 +161,13 @@ def _build(arguments: Namespace) -> None:
 
 def _bundles(arguments: Namespace) -> "dict[Kind, Path | None]":
     return {"detector": arguments.detector, "apdr": arguments.reid, "jcm": arguments.attributes}
+
+
+def _print_alert(alert: "crosscam.Alert") -> None:
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode():
+        print(f"Alert {_alert_line(alert)}", flush=True)
 
 
 def _alert_line(alert: "crosscam.Alert") -> str:

@@ -22,7 +22,7 @@ from crosscam_trainer.presets import PRESETS
 from crosscam_trainer.tasks.apdr import ApdrTask
 
 SMALL = {
-    "detector": {"batch": 2, "side": 128},
+    "detector": {"batch": 2, "side": 128, "large_side": 160},
     "apdr": {"people": 3, "crops_each": 2, "unlinked": 1},
     "jcm": {"batch": 6},
 }

@@ -128,8 +128,8 @@ def _task(net: Net, preset: Preset, training: Training, data: Path, out: Path) -
     match net, preset.recipe:
         case DetectorNet() as detector, DetectorRecipe() as photos:
             pedestrians, cutouts = read_penn_fudan(data)
-            mosaics = Mosaics(read_voc(data) + read_capston(data) + pedestrians, cutouts, photos.side)
-            return DetectorTask(detector, mosaics, photos.batch)
+            mosaics = Mosaics(read_voc(data) + read_capston(data) + pedestrians, cutouts)
+            return DetectorTask(detector, photos, mosaics)
         case Apdr() as apdr, ApdrRecipe() as recipe:
             crops = _crops(data)
             teacher = _teacher_embeddings(training.teacher, crops, out) if training.teacher else None

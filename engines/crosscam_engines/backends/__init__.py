@@ -24,7 +24,7 @@ class Backend(Protocol):
 
 @cache
 def choose_backend() -> Backend:
-    if has_gpu() and has_gpu_extra():
+    if has_gpu_extra() and has_gpu():
         return gpu_backend()
     from crosscam_engines.backends.cpu import OnnxRuntimeBackend
 

@@ -140,7 +140,7 @@ class Video(Source):
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
         if self._untimed and self._own_timing and not self.live:
-            yield f"{self.shown} has no timestamps and was taken as {self.fps:.4g} frames/s; if that is wrong, give --fps"
+            yield f"{self.shown} has no timestamps and was taken as {self.fps:.4g} frames/s; --fps changes that"
 
     def close(self) -> None:
         self._container.close()

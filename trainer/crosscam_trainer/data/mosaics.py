@@ -15,20 +15,19 @@ MIN_HEIGHT, MIN_VISIBLE = 12, 0.25
 
 
 class Mosaics:
-    def __init__(self, photos: Sequence[Photo], cutouts: Sequence[Image], side: int) -> None:
-        self.photos, self.cutouts, self.side = photos, cutouts, side
+    def __init__(self, photos: Sequence[Photo], cutouts: Sequence[Image]) -> None:
+        self.photos, self.cutouts = photos, cutouts
         weights = np.array([1 + min(_upright(photo.boxes).sum(), 4) for photo in photos])
         self.chances = weights / weights.sum()
 
-    def sample(self, rng: np.random.Generator) -> tuple[Image, Boxes, Bools]:
+    def sample(self, rng: np.random.Generator, side: int) -> tuple[Image, Boxes, Bools]:
         """A picture, its boxes, and which of them show enough to count. The others are neither right nor wrong."""
-        side = self.side
         xs, ys = ([0, int(side * rng.uniform(0.35, 0.65)), side] if rng.random() < p else [0, side] for p in (0.7, 0.4))
         canvas = np.empty((side, side, 3), np.uint8)
         boxes, visible = [], []
         for top, bottom in pairwise(ys):
             for left, right in pairwise(xs):
-                canvas[top:bottom, left:right], whole = self._tile(rng, bottom - top, right - left)
+                canvas[top:bottom, left:right], whole = self._tile(rng, bottom - top, right - left, side)
                 cut = whole.clip(0, [right - left, bottom - top] * 2)
                 boxes += list(cut + [left, top] * 2)
                 visible += list(area(cut) / np.maximum(area(whole), 1))
@@ -41,13 +40,13 @@ class Mosaics:
         present = area(found) > 0
         return relight(canvas, rng, 1), found[present], counted[present]
 
-    def _tile(self, rng: np.random.Generator, height: int, width: int) -> tuple[Image, Boxes]:
+    def _tile(self, rng: np.random.Generator, height: int, width: int, side: int) -> tuple[Image, Boxes]:
         photo = self.photos[rng.choice(len(self.photos), p=self.chances)]
         size, window = np.array(photo.image.shape[1::-1]), np.array([width, height])
         scale, focus = rng.uniform(0.3, 1), size * rng.random(2)
         if len(photo.boxes) and rng.random() < 0.85:
             box = photo.boxes[rng.integers(len(photo.boxes))]
-            wanted = np.exp(rng.uniform(np.log(32), np.log(1.1 * self.side)))
+            wanted = np.exp(rng.uniform(np.log(32), np.log(1.1 * side)))
             scale, focus = min(wanted / max(box[3] - box[1], 1), 1.5), (box[:2] + box[2:]) / 2
         scale = max(scale, 0.8 * (window / size).max())
         scaled = np.round(size * scale * [rng.uniform(0.8, 1.15), 1]).astype(int)
@@ -64,10 +63,10 @@ class Mosaics:
 
     def _paste_crowd(self, rng: np.random.Generator, canvas: Image, boxes: list[Boxes], visible: list[float]) -> None:
         """Groups of cut-out people, far ones first. Lowers `visible` for whoever they hide."""
-        figures = []
+        figures, side = [], len(canvas)
         for _ in range(rng.integers(1, 3)):
-            height = np.exp(rng.uniform(np.log(28), np.log(0.75 * self.side)))
-            x, y = self.side * rng.random(), rng.uniform(0.8 * height, self.side + 0.2 * height)
+            height = np.exp(rng.uniform(np.log(28), np.log(0.75 * side)))
+            x, y = side * rng.random(), rng.uniform(0.8 * height, side + 0.2 * height)
             for _ in range(rng.integers(1, 4)):
                 nearer = rng.normal(0, 0.13)
                 figures.append((y + nearer * height, x + rng.normal(0, 0.3 * height), height * (1 + nearer / 2)))
@@ -83,7 +82,7 @@ class Mosaics:
             for mask in uncovered:
                 mask *= 1 - placed
             uncovered.append(np.ones_like(placed))
-            boxes.append(np.concatenate([corner, corner + alpha.shape[::-1]]).clip(0, self.side))
+            boxes.append(np.concatenate([corner, corner + alpha.shape[::-1]]).clip(0, side))
             visible.append(placed.sum() / alpha.sum())
         for index, (box, mask) in enumerate(zip(boxes, uncovered, strict=True)):
             left, top, right, bottom = box.astype(int)

@@ -1,5 +1,6 @@
 """The detector learns boxes from its best-fitting cells, and a confidence that estimates each box's IoU."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,9 @@ CELLS_PER_PERSON = 8
 class DetectorRecipe:
     batch: int = 12
     side: int = 256
+    # Small pictures learn faster, but cannot hold someone near the camera. So late on, every other batch is large.
+    large_side: int = 384
+    large_from: float = 0.65
 
 
 @torch.no_grad()
@@ -41,12 +45,14 @@ def assign(confidence: Tensor, boxes: Tensor, centres: Tensor, people: Tensor) -
 class DetectorTask(Task):
     net: DetectorNet
 
-    def __init__(self, net: DetectorNet, mosaics: Mosaics, batch: int) -> None:
+    def __init__(self, net: DetectorNet, recipe: DetectorRecipe, mosaics: Mosaics) -> None:
         super().__init__()
-        self.net, self.mosaics, self.batch = net, mosaics, batch
+        self.net, self.recipe, self.mosaics = net, recipe, mosaics
 
     def losses(self, rng: np.random.Generator, progress: float) -> dict[str, Tensor]:
-        samples = [self.mosaics.sample(rng) for _ in range(self.batch)]
+        recipe = self.recipe
+        side = recipe.large_side if progress >= recipe.large_from and rng.random() < 0.5 else recipe.side
+        samples = [self.mosaics.sample(rng, side) for _ in range(math.ceil(recipe.batch * (recipe.side / side) ** 2))]
         logits, boxes, centres = self.net.predict(self.tensor(np.stack([image for image, _, _ in samples])))
         confidence = logits.sigmoid()
         true_boxes, target = torch.empty_like(boxes), torch.empty_like(logits)
