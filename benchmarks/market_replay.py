@@ -18,7 +18,7 @@ from crosscam.sightings import Portrait, Sighting, pack
 from crosscam.store.store import RunStore, connect
 from crosscam_engines.bundle import Bundle
 from crosscam_engines.models import CropModel
-from crosscam_trainer.data.market import read_market
+from crosscam_trainer.data.market import MARKET
 from crosscam_trainer.data.people import outputs
 
 VISIT_GAP, FPS = 30, 25
@@ -59,7 +59,7 @@ def replay(visits, people, prior, best_mapping_hits):
 
 def main(data, reference):
     model = CropModel(Bundle.open(None, "apdr"))
-    crops = [crop for split in ("query", "gallery") for crop in read_market(data, split) if crop.person]
+    crops = [crop for split in ("query", "gallery") for crop in MARKET.read(data, split).crops if crop.person]
     found = visits([crop.path.name for crop in crops], outputs(model, crops), reference / "market_clock.csv")
     prior = np.float32(model.manifest.calibration.mean_embedding)
     hits = runpy.run_path(str(reference / "tools" / "score.py"))["best_mapping_hits"]

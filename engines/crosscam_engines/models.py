@@ -13,6 +13,7 @@ from crosscam_engines.arrays import Boxes, Floats, Image
 from crosscam_engines.backends import choose_backend
 from crosscam_engines.bundle import DETECTOR_STRIDE, Bundle, Kind, Location
 from crosscam_engines.errors import CrosscamError
+from crosscam_engines.hub import is_hub_name, open_from_hub
 from crosscam_engines.images import resize, stack_resized
 
 SAME_PERSON_IOU = 0.5
@@ -20,7 +21,9 @@ MAX_ENLARGEMENT = 2
 
 
 def open_model(location: Location | None, kind: Kind) -> Bundle:
-    """A bundle's folder, another project's ONNX file, or with None the shipped model."""
+    """A bundle's folder, another project's ONNX file, a detector's name on Hugging Face, or None for the shipped."""
+    if kind == "detector" and location is not None and is_hub_name(Path(location)):
+        return open_from_hub(Path(location).as_posix())
     if location is None or Path(location).suffix.lower() != ".onnx":
         return Bundle.open(location, kind)
     from crosscam_engines.importing import import_onnx  # slow to import, and seldom needed

@@ -20,7 +20,7 @@ INTERRUPTED = 130
 DEMO = Path(__file__).with_name("demo")
 LISTED_ALERTS = 10
 MODELS = {
-    "detector": "another person detector: a bundle, or a YOLOX or YOLOv8-style ONNX file",
+    "detector": "another person detector: a bundle, a YOLOX or YOLOv8-style ONNX file, or a Hugging Face name",
     "reid": "another model for identity: a bundle, or a Torchreid-style ONNX file",
     "attributes": "another model for attributes: a bundle",
 }

@@ -1,11 +1,14 @@
 """The trainer's commands. They join `crosscam` through an entry point, and import torch only when run."""
 
 from argparse import Namespace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from crosscam_engines.errors import CrosscamError
+
+SETS = ("market+peta", "market", "peta", "3dpes", "duke", "own")
 
 
 def add_commands(commands: Any) -> None:
@@ -13,10 +16,10 @@ def add_commands(commands: Any) -> None:
     train.add_argument("model", choices=("detector", "apdr", "jcm"))
     train.add_argument("--out", type=Path, required=True, metavar="DIR", help="for checkpoints and the bundle")
     train.add_argument("--preset", choices=("compact", "paper"), default="compact")
-    train.add_argument("--start-from", metavar="BUNDLE", help="a bundle's folder, or 'shipped' (default: ImageNet)")
-    train.add_argument(
-        "--teacher", metavar="MODEL", help="a bundle or Torchreid-style ONNX file for APDR to learn from"
-    )
+    train.add_argument("--variant", help="one of the paper's ablations")
+    train.add_argument("--without", metavar="ATTRIBUTE", help="leave this attribute out")
+    train.add_argument("--start-from", metavar="WEIGHTS", help="'shipped', a bundle, or a file of ImageNet weights")
+    train.add_argument("--teacher", metavar="MODEL", help="a bundle or Torchreid-style ONNX file for APDR to follow")
     train.add_argument("--steps", type=int, help="in place of the preset's")
     train.add_argument("--rate", type=float, help="peak learning rate, in place of the preset's")
     train.add_argument("--seed", type=int, default=0)
@@ -26,13 +29,26 @@ def add_commands(commands: Any) -> None:
     export.add_argument("out", type=Path, metavar="DIR", help="the training's --out folder")
     export.set_defaults(command=_export)
 
-    evaluate = commands.add_parser("eval", help="score APDR or JCM on Market-1501 (needs the train extra)")
+    evaluate = commands.add_parser("eval", help="score APDR or JCM on a test set (needs the train extra)")
     evaluate.add_argument("model", choices=("apdr", "jcm"))
-    evaluate.add_argument("--bundle", type=Path, help="or a Torchreid-style ONNX file (default: the shipped one)")
+    subject = evaluate.add_mutually_exclusive_group()
+    subject.add_argument("--bundle", type=Path, help="or a Torchreid-style ONNX file (default: the shipped one)")
+    subject.add_argument("--training", type=Path, metavar="DIR", help="a training's --out folder, scored in torch")
+    evaluate.add_argument("--rerank", action="store_true", help="also score with k-reciprocal re-ranking")
     evaluate.set_defaults(command=_evaluate)
+
+    masks = commands.add_parser("masks", help="draw APDR's attribute masks over crops (needs the train extra)")
+    masks.add_argument("crops", type=Path, nargs="+", metavar="IMAGE")
+    masks.add_argument("--out", type=Path, required=True, metavar="FILE.png")
+    masks.add_argument("--bundle", type=Path, help="default: the shipped one")
+    masks.set_defaults(command=_masks)
 
     for command in (train, export, evaluate):
         command.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder of data sets")
+    for command in (train, evaluate):
+        command.add_argument(
+            "--set", choices=SETS, help="own: --data has a folder for each person (default: the preset's)"
+        )
 
 
 def _module(name: str) -> Any:
@@ -49,9 +65,21 @@ def _train(arguments: Namespace) -> None:
 
 
 def _export(arguments: Namespace) -> None:
-    print(f"Bundle: {_module('training').export_checkpoint(arguments.out, arguments.data).folder}")
+    training = _module("training")
+    job = training.Job(training.Training.recorded(arguments.out), arguments.data, arguments.out)
+    print(f"Bundle: {job.export().folder}")
 
 
 def _evaluate(arguments: Namespace) -> None:
-    for name, score in _module("evaluation").evaluate(arguments.model, arguments.data, arguments.bundle).items():
-        print(f"{name:<36}{score:5.1f}")
+    evaluation = _module("evaluation")
+    if arguments.training:
+        subject = evaluation.Subject.of_training(arguments.training, arguments.model, arguments.data)
+    else:
+        subject = evaluation.Subject.of_bundle(arguments.bundle, arguments.model)
+    tables = evaluation.evaluate(replace(subject, set=arguments.set or subject.set), arguments.data, arguments.rerank)
+    print("\n\n".join(map(evaluation.shown, tables)))
+
+
+def _masks(arguments: Namespace) -> None:
+    _module("masks").draw_masks(arguments.crops, arguments.bundle, arguments.out)
+    print(f"Masks: {arguments.out}")

@@ -1,14 +1,14 @@
 """APDR: attributes-aided part detection and refinement (arXiv 1902.10528). Equation numbers are the paper's."""
 
 import copy
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crosscam_engines.nets.backbones import RESNET50, Normalise, cells, projection, restride, stages
+from crosscam_engines.nets.backbones import RESNET50, Normalise, Pretrained, cells, projection, restride, stages
 
 
 class ApdrSettings(msgspec.Struct, frozen=True, tag="apdr"):
@@ -25,6 +25,8 @@ class ApdrSettings(msgspec.Struct, frozen=True, tag="apdr"):
     fused_size: int = 256
     gate_size: int = 256
     feature_size: int = 256  # of the global and of the part feature
+    feature: Literal["both", "whole", "parts"] = "both"  # what the embedding is made of
+    refined: bool = True  # whether the attributes gate the parts
 
 
 class ApdrFeatures(NamedTuple):
@@ -32,11 +34,7 @@ class ApdrFeatures(NamedTuple):
     parts: Tensor  # f_p
     attributes: Tensor  # a_i: (n, attributes, attribute_size)
     masks: Tensor  # M_i: (n, masks, rows, columns)
-
-    @property
-    def embedding(self) -> Tensor:
-        """Eq. 14, at unit length."""
-        return F.normalize(torch.cat([self.parts, self.whole], 1))
+    embedding: Tensor  # f of Eq. 14, at unit length
 
 
 class LinearEach(nn.Module):
@@ -60,6 +58,7 @@ class PartRefinement(nn.Module):
 
     def __init__(self, settings: ApdrSettings, parts: int, channels: int) -> None:
         super().__init__()
+        self.refined = settings.refined
         self.fuse = nn.Linear(len(settings.mask_of_attribute) * settings.attribute_size, settings.fused_size)
         self.from_part = LinearEach(parts, channels, settings.gate_size)
         self.from_fused = nn.Linear(settings.fused_size, parts * settings.gate_size)
@@ -71,12 +70,12 @@ class PartRefinement(nn.Module):
         return parts * torch.sigmoid(self.to_gate(torch.tanh(self.from_part(parts) + guidance)))
 
     def forward(self, parts: Tensor, attributes: Tensor) -> Tensor:
-        feature: Tensor = self.reduce(self.gated(parts, attributes).flatten(1))
+        feature: Tensor = self.reduce((self.gated(parts, attributes) if self.refined else parts).flatten(1))
         return feature
 
 
 class Apdr(nn.Module):
-    def __init__(self, settings: ApdrSettings, pretrained: bool = False) -> None:
+    def __init__(self, settings: ApdrSettings, pretrained: Pretrained = False) -> None:
         super().__init__()
         self.settings = settings
         (early, *middle, tail), channels = stages(settings.backbone, pretrained)
@@ -106,7 +105,9 @@ class Apdr(nn.Module):
         attributes = self.attribute_norm(self.attribute_features(pooled).flatten(1))
         attributes = attributes.unflatten(1, (-1, self.settings.attribute_size))
         parts = self.refinement(masked_average(part_map, masks), attributes)
-        return ApdrFeatures(self.whole(cells(whole_map).mean(1)), parts, attributes, masks)
+        whole = self.whole(cells(whole_map).mean(1))
+        chosen = {"both": [parts, whole], "whole": [whole], "parts": [parts]}[self.settings.feature]
+        return ApdrFeatures(whole, parts, attributes, masks, F.normalize(torch.cat(chosen, 1)))
 
     def forward(self, images: Tensor) -> Tensor:
         return self.features(images).embedding

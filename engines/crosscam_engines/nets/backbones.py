@@ -1,6 +1,6 @@
 """ImageNet backbones from timm, cut into stages."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import timm
 import torch
@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from crosscam_engines.bundle import MEAN, STD
 
+Pretrained: TypeAlias = bool | str  # whether to download ImageNet's weights, or the file that holds them
 MOBILENET, RESNET50 = "mobilenetv3_large_100.ra_in1k", "resnet50.a1_in1k"
 
 
@@ -37,9 +38,10 @@ class _ChannelsLastExcite(SqueezeExcite):
         return x * gate
 
 
-def stages(name: str, pretrained: bool) -> tuple[list[nn.Sequential], list[int]]:
+def stages(name: str, pretrained: Pretrained) -> tuple[list[nn.Sequential], list[int]]:
     """The stages that end at strides 4, 8, 16 and 32, and their channel counts."""
-    net: Any = timm.create_model(name, pretrained=pretrained)
+    source = {"file": pretrained} if isinstance(pretrained, str) else None
+    net: Any = timm.create_model(name, pretrained=bool(pretrained), pretrained_cfg_overlay=source)
     for layer in net.modules():
         if isinstance(layer, SqueezeExcite):
             layer.__class__ = _ChannelsLastExcite

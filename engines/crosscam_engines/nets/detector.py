@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crosscam_engines.nets.backbones import MOBILENET, Normalise, cells, projection, stages
+from crosscam_engines.nets.backbones import MOBILENET, Normalise, Pretrained, cells, projection, stages
 
 STRIDES = (8, 16, 32)
 
@@ -27,7 +27,7 @@ def _centres(level: Tensor, stride: int) -> Tensor:
 
 
 class DetectorNet(nn.Module):
-    def __init__(self, settings: DetectorSettings, pretrained: bool = False) -> None:
+    def __init__(self, settings: DetectorSettings, pretrained: Pretrained = False) -> None:
         super().__init__()
         self.settings = settings
         (early, *later), channels = stages(settings.backbone, pretrained)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from crosscam_engines.nets.attention import DecoderLayer, EncoderLayer, KeysValues
-from crosscam_engines.nets.backbones import RESNET50, Normalise, cells, projection, restride, stages
+from crosscam_engines.nets.backbones import RESNET50, Normalise, Pretrained, cells, projection, restride, stages
 
 HIDDEN = -1e4  # an attention bias that FP16 can hold
 
@@ -34,7 +34,9 @@ class JcmSettings(msgspec.Struct, frozen=True, tag="jcm"):
 
 
 class Jcm(nn.Module):
-    def __init__(self, settings: JcmSettings, pretrained: bool = False) -> None:
+    temperatures: Tensor
+
+    def __init__(self, settings: JcmSettings, pretrained: Pretrained = False) -> None:
         super().__init__()
         self.settings = settings
         (early, *middle, tail), channels = stages(settings.backbone, pretrained)
@@ -64,6 +66,7 @@ class Jcm(nn.Module):
         nn.init.normal_(self.tokens.weight, std=0.3)
         self.decoder = nn.ModuleList(DecoderLayer(size, settings.heads) for _ in range(settings.layers))
         self.to_values = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, self.start))
+        self.register_buffer("temperatures", torch.ones(self.start))  # set by calibration, alike within an attribute
 
     def encode(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The CNN's steps, from which identities are learned, and the RNN's, from which attributes are."""
@@ -85,7 +88,7 @@ class Jcm(nn.Module):
         rows = self.tokens(tokens)
         for index, layer in enumerate(self.decoder):
             rows, past[index] = layer(rows, image[index], past[index], bias)
-        logits: Tensor = self.to_values(rows)
+        logits: Tensor = self.to_values(rows) / self.temperatures
         return logits
 
     def logits_given(self, sequence: Tensor, sentence: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 
 from crosscam_engines.bundle import Bundle
 from crosscam_engines.nets.apdr import Apdr, ApdrSettings
+from crosscam_engines.nets.backbones import Pretrained
 from crosscam_engines.nets.detector import DetectorNet, DetectorSettings
 from crosscam_engines.nets.jcm import Jcm, JcmSettings
 
@@ -19,7 +20,7 @@ Net: TypeAlias = Apdr | Jcm | DetectorNet
 Settings: TypeAlias = ApdrSettings | JcmSettings | DetectorSettings
 
 
-def build_net(settings: Settings, pretrained: bool = False) -> Net:
+def build_net(settings: Settings, pretrained: Pretrained = False) -> Net:
     match settings:
         case ApdrSettings():
             return Apdr(settings, pretrained)
@@ -33,14 +34,14 @@ def load_net(bundle: Bundle) -> Net:
     net = build_net(msgspec.convert(bundle.manifest.net, Settings))
     stored = {tensor.name: tensor for tensor in onnx.load_from_string(bundle.onnx).graph.initializer}
     for name, weight in net.state_dict().items():
-        if weight.is_floating_point():
+        if name in stored:  # a graph holds only the weights that its output depends on
             weight.copy_(torch.tensor(numpy_helper.to_array(stored[name])))
     return net.eval()
 
 
-def to_onnx(net: Net, height: int, width: int) -> bytes:
+def to_onnx(net: torch.nn.Module, height: int, width: int, any_size: bool) -> bytes:
     """The graph, with a dynamic batch, and with its weights under their torch names."""
-    axes = {0: "batch", 1: "height", 2: "width"} if isinstance(net, DetectorNet) else {0: "batch"}
+    axes = {0: "batch", 1: "height", 2: "width"} if any_size else {0: "batch"}
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

@@ -8,10 +8,9 @@ from typing import Self
 from crosscam.attributes import Reading
 from crosscam.site import RuleSettings
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.vocabulary import UNKNOWN, Vocabulary
+from crosscam_engines.vocabulary import UNKNOWN, Vocabulary, plain
 
 MAX_LENGTH = 2000
-SPELLINGS = {"grey": "gray", "colour": "color"}
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,6 @@ def _parse_term(term: str, vocabulary: Vocabulary) -> tuple[str, frozenset[str]]
 
 def _look_up(word: str, valid: tuple[str, ...], what: str) -> str:
     for candidate in valid:
-        if _plain(candidate) == _plain(word):
+        if plain(candidate) == plain(word):
             return candidate
     raise CrosscamError(f"unknown {what}: {word!r}; use one of {', '.join(valid)}")
-
-
-def _plain(word: str) -> str:
-    return "_".join(SPELLINGS.get(part, part) for part in word.casefold().split("_"))

@@ -52,6 +52,17 @@ def occlude(crop: Image, other: Image, rng: np.random.Generator) -> Image:
     return crop
 
 
+def invent(top: Image, bottom: Image, rng: np.random.Generator) -> Image:
+    """Someone new: one person's upper half on another's lower half, each in other colours half of the time."""
+    height = len(top)
+    neck, waist = height // 6, int(height * rng.uniform(0.45, 0.58))
+    crop = np.concatenate([top[:waist], bottom[waist:]])
+    for clothes in (crop[neck:waist], crop[waist:]):
+        if rng.random() < 0.5:
+            clothes[:] = cv2.convertScaleAbs(clothes[..., rng.permutation(3)], alpha=rng.uniform(0.5, 1.1))
+    return crop
+
+
 def vary_crops(crops: Image, rng: np.random.Generator, light: float, occluded: float) -> Image:
     varied = np.empty_like(crops)
     for index, crop in enumerate(crops):
