@@ -1,6 +1,8 @@
 """The networks and losses against their definitions."""
 
+import copy
 from itertools import product
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -11,8 +13,11 @@ from crosscam_engines.models import CropModel
 from crosscam_engines.nets.apdr import ApdrSettings, PartRefinement, masked_average
 from crosscam_engines.nets.jcm import Jcm
 from crosscam_engines.nets.stored import build_net, load_net
+from crosscam_engines.vocabulary import STANDARD
+from crosscam_trainer.calibration import calibrate
 from crosscam_trainer.export import export
 from crosscam_trainer.losses import attribute_loss, batch_hard_triplet
+from crosscam_trainer.precision import quicken_depthwise
 from crosscam_trainer.presets import PRESETS
 from crosscam_trainer.tasks.detector import assign
 
@@ -46,14 +51,14 @@ def test_part_refinement_is_equations_10_and_12():
 
 
 def test_the_paper_apdr_has_the_papers_shapes():
-    net = build_net(settings := PRESETS["apdr", "paper"].net).eval()
+    net = build_net(settings := PRESETS["apdr", "paper"].net_for(STANDARD)).eval()
     features = net.features(images(1, settings))
     assert (features.embedding.shape, features.masks.shape) == ((1, 512), (1, 8, 16, 8))
     assert [tail(torch.zeros(1, 1024, 16, 8)).shape[2] for tail in net.tails] == [8, 16, 16]
 
 
 def test_the_paper_jcm_has_the_shapes_of_table_1():
-    net = build_net(settings := PRESETS["jcm", "paper"].net).eval()
+    net = build_net(settings := PRESETS["jcm", "paper"].net_for(STANDARD)).eval()
     steps, sequence = net.encode(images(1, settings))
     assert (steps.shape, sequence.shape, len(net.decoder)) == ((1, 28, 2048), (1, 28, 1024), 6)
 
@@ -69,11 +74,32 @@ def test_a_beam_wide_enough_for_every_sentence_gives_the_exact_marginals():
 
 
 def test_beam_search_survives_export_and_loading(tmp_path):
-    settings = msgspec.structs.replace(PRESETS["jcm", "compact"].net, beams=3)
+    settings = msgspec.structs.replace(PRESETS["jcm", "compact"].net_for(STANDARD), beams=3)
     net, crops = Jcm(settings), images(3, settings)
-    bundle = export(net, tmp_path, ("nothing",))
+    bundle = export(net, tmp_path, STANDARD, ("nothing",))
     np.testing.assert_allclose(CropModel(bundle)(list(crops.numpy())), load_net(bundle)(crops), atol=1e-4)
     np.testing.assert_allclose(load_net(bundle)(crops), net(crops), atol=5e-3)
+
+
+def test_calibration_makes_an_overconfident_model_as_sure_as_it_is_right():
+    settings = msgspec.structs.replace(PRESETS["jcm", "compact"].net, value_counts=(2,))
+    net, crops = Jcm(settings).eval(), images(10, settings)
+    net.to_values[1].weight.zero_()
+    net.to_values[1].bias.copy_(torch.tensor([4.0, 0]))
+    labels = np.eye(2, dtype=bool)[[0] * 8 + [1] * 2]
+    calibrate(net, SimpleNamespace(images=crops.numpy(), labels=labels, vocabulary={"hat": ("yes", "no")}))
+    assert net(crops[:1])[0, 0] == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize(("side", "stride"), list(product((3, 5), (1, 2))))
+def test_the_quicker_depthwise_layer_has_torchs_gradients(side, stride):
+    usual = torch.nn.Conv2d(8, 8, side, stride, side // 2, groups=8, bias=False)
+    quicken_depthwise(quick := copy.deepcopy(usual))
+    maps = torch.rand(2, 8, 9, 6, requires_grad=True)
+    with torch.enable_grad():
+        gradients = [torch.autograd.grad(layer(maps).square().sum(), (maps, layer.weight)) for layer in (usual, quick)]
+    assert type(quick) is not type(usual)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 def test_triplet_loss_takes_the_hardest_pairs():
