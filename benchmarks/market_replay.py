@@ -13,9 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from crosscam.identity.ledger import Ledger
-from crosscam.identity.matcher import Matcher
+from crosscam.runtime.matching import Matching
 from crosscam.sightings import Portrait, Sighting, pack
-from crosscam.store.store import RunStore, connect
+from crosscam.store.connection import connect
+from crosscam.store.gallery import Generation
+from crosscam.store.site import RunStore
 from crosscam_engines.bundle import Bundle
 from crosscam_engines.models import CropModel
 from crosscam_trainer.data.market import MARKET
@@ -45,10 +47,11 @@ def visits(names, embeddings, clock_file):
     return sorted(found, key=lambda visit: visit[0].end)
 
 
-def replay(visits, people, prior, best_mapping_hits):
-    matcher, ledger = Matcher(people, prior), Ledger()
+def replay(visits, matching, best_mapping_hits):
+    ledger = Ledger()
     for sighting, _, _ in visits:
-        ledger.record(matcher.update([sighting], sighting.end))
+        matching.gallery.sightings.publish([sighting])
+        ledger.record(matching.step(sighting.end).events)
     final, first = Counter(), Counter()
     for sighting, person, crops in visits:
         final[person, ledger.person(sighting.id)] += crops
@@ -61,11 +64,12 @@ def main(data, reference):
     model = CropModel(Bundle.open(None, "apdr"))
     crops = [crop for split in ("query", "gallery") for crop in MARKET.read(data, split).crops if crop.person]
     found = visits([crop.path.name for crop in crops], outputs(model, crops), reference / "market_clock.csv")
-    prior = np.float32(model.manifest.calibration.mean_embedding)
+    generation = Generation(model.manifest.fingerprint, pack(model.manifest.calibration.mean_embedding), {})
     hits = runpy.run_path(str(reference / "tools" / "score.py"))["best_mapping_hits"]
     with connect(None) as client:
         started = time.perf_counter()
-        print(replay(found, RunStore(client, model.manifest.fingerprint).people, prior, hits))
+        store = RunStore(client)
+        print(replay(found, Matching(store, generation, store.transaction), hits))
         print(f"{len(found)} visits in {time.perf_counter() - started:.0f} s")
 
 

@@ -1,9 +1,11 @@
 import pytest
 from hypothesis import settings
 
+from crosscam.store.connection import connect
 from crosscam.store.server import private_server
-from crosscam.store.store import RunStore, connect
+from crosscam.store.site import RunStore
 from crosscam_engines.models import Models
+from rtsp import rtsp_server
 from support import RED, WEST_EAST, crosscam_cli, read_pictures, write_video
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -24,9 +26,15 @@ def redis_url():
 @pytest.fixture
 def store(redis_url):
     with connect(redis_url) as client:
-        store = RunStore(client, "fingerprint")
+        store = RunStore(client)
         yield store
         store.close()
+
+
+@pytest.fixture(scope="session")
+def rtsp_port(tmp_path_factory):
+    with rtsp_server(tmp_path_factory.mktemp("rtsp")) as port:
+        yield port
 
 
 @pytest.fixture(scope="session")

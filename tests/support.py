@@ -18,6 +18,7 @@ import pytest
 
 from crosscam.cli import DEMO
 from crosscam.sightings import Portrait, Sighting, pack
+from crosscam.store.gallery import Generation
 from crosscam_engines.arrays import unit
 from crosscam_engines.vocabulary import STANDARD
 
@@ -66,12 +67,20 @@ def track_rows(path):
     return np.array([line.split(",") for line in path.read_text().split()], float).reshape(-1, 10)
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
+
+
+def certificate(folder):
+    """A key, and a certificate for localhost that it has signed itself."""
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    key, signed = folder / "key.pem", folder / "certificate.pem"
+    subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", signed], check=True)
+    return key, signed
 
 
 def free_port():
@@ -97,6 +106,9 @@ def probabilities(**values):
             for name, options in STANDARD.items()
         ]
     )
+
+
+GENERATION = Generation("embedder", pack(np.zeros(512)), STANDARD)
 
 
 def look(seed):

@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from crosscam_engines.arrays import Boxes, Floats, Image
-from crosscam_engines.backends import choose_backend
+from crosscam_engines.backends import Backend, choose_backend
 from crosscam_engines.bundle import DETECTOR_STRIDE, Bundle, Kind, Location
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.hub import is_hub_name, open_from_hub
 from crosscam_engines.images import resize, stack_resized
+from crosscam_engines.stopwatch import Stopwatch
 
 SAME_PERSON_IOU = 0.5
 MAX_ENLARGEMENT = 2
@@ -32,13 +33,13 @@ def open_model(location: Location | None, kind: Kind) -> Bundle:
 
 
 class Model:
-    def __init__(self, bundle: Bundle) -> None:
-        self.manifest = bundle.manifest
+    def __init__(self, bundle: Bundle, backend: Backend | None = None) -> None:
+        self.manifest, self.stopwatch = bundle.manifest, Stopwatch()
         # One trial run shows that the manifest describes the graph, before any work depends on it.
         size = self.manifest.input
         shape = (DETECTOR_STRIDE,) * 2 if self.manifest.kind == "detector" else (size.height, size.width)
         try:
-            self._engine = choose_backend().load(bundle)
+            self._engine = (backend or choose_backend()).load(bundle)
             self._none = self._engine(np.zeros((1, *shape, 3), np.uint8))[:0]
             if self._none.shape[-1] != self.manifest.output_size:
                 raise ValueError(f"it gives {self._none.shape[-1]} values, not {self.manifest.output_size}")
@@ -49,9 +50,11 @@ class Model:
 
     def run(self, images: Image) -> Floats:
         """The graph's output for a batch of any size."""
+        if not len(images):
+            return self._none
         limit = self.manifest.input.max_batch
-        batches = [self._engine(images[start : start + limit]) for start in range(0, len(images), limit)]
-        return np.concatenate(batches) if batches else self._none
+        with self.stopwatch.timing():
+            return np.concatenate([self._engine(images[at : at + limit]) for at in range(0, len(images), limit)])
 
 
 class CropModel(Model):

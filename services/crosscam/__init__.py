@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from crosscam.alerts.rules import Alert
     from crosscam.attributes import Reading
     from crosscam.describing import describe
-    from crosscam.output.results import Person, Result
+    from crosscam.identity.person import Person
+    from crosscam.output.results import Result
     from crosscam.runtime.local import run
 
 __all__ = ["Alert", "CrosscamError", "Person", "Reading", "Result", "describe", "run"]
@@ -17,7 +18,7 @@ __all__ = ["Alert", "CrosscamError", "Person", "Reading", "Result", "describe", 
 # Imported on first use, so that `crosscam --help` does not wait for the decoders and models.
 _HOMES = {
     "Alert": "alerts.rules",
-    "Person": "output.results",
+    "Person": "identity.person",
     "Reading": "attributes",
     "Result": "output.results",
     "describe": "describing",

@@ -11,6 +11,7 @@ from crosscam_engines.models import CropModel
 from crosscam_engines.vocabulary import UNKNOWN, Vocabulary, spans
 
 MIN_CONFIDENCE = 0.6
+MIN_DESCRIBED = 2  # crops that an alert needs: one is too easily wrong
 MIN_HEIGHT_FOR_COLOR, MIN_BRIGHTNESS, MIN_CHROMA = 24, 40, 4
 
 

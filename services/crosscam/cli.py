@@ -67,6 +67,19 @@ def _parser() -> ArgumentParser:
     run.add_argument("--fps", type=float, help="frame rate of the sources (default: their own; 5 for a folder)")
     run.set_defaults(command=_run)
 
+    serve = commands.add_parser("serve", help="watch a site's cameras until stopped, with an HTTP API")
+    serve.add_argument("site", type=Path, metavar="site.yaml")
+    serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000")
+    serve.add_argument("--state", type=Path, metavar="DIR", help="for Redis and the token (default: site-state)")
+    serve.add_argument("--redis-gb", type=float, default=4, metavar="N", help="the private Redis's bound (default: 4)")
+    serve.add_argument(
+        "--ray", metavar="ADDRESS", help="a Ray cluster that this machine is in (default: a private one)"
+    )
+    serve.add_argument("--workers", type=int, default=1, metavar="N", help="camera workers (default: 1)")
+    serve.add_argument("--gpu-share", type=float, default=0, metavar="SHARE", help="of a GPU for each replica")
+    serve.set_defaults(command=_serve)
+
     describe = commands.add_parser("describe", help="embeddings and attributes for a folder of crops")
     describe.add_argument("folder", type=Path, metavar="IMAGE_DIR")
     describe.add_argument("--out", type=Path, required=True, metavar="FILE.npz")
@@ -79,11 +92,11 @@ def _parser() -> ArgumentParser:
     build = commands.add_parser("build", help="build the TensorRT engines for this machine's GPU")
     build.set_defaults(command=_build)
 
-    for command in (run, describe, doctor, build):
+    for command in (run, serve, describe, doctor, build):
         for option, model in MODELS.items():
             if (command, option) != (describe, "detector"):
                 command.add_argument(f"--{option}", type=Path, metavar="MODEL", help=model)
-    for command in (run, doctor):
+    for command in (run, serve, doctor):
         command.add_argument("--redis", metavar="URL", help="default: $CROSSCAM_REDIS_URL, or a private server")
     for plugin in entry_points(group="crosscam.commands"):
         plugin.load()(commands)
@@ -112,6 +125,26 @@ def _run(arguments: Namespace) -> int:
         **options,
     )
     return _summarise(result, started)
+
+
+def _serve(arguments: Namespace) -> None:
+    import msgspec
+
+    from crosscam.runtime.live.options import Options
+    from crosscam.runtime.live.serving import Service
+
+    # Replicas have another working folder. A name on Hugging Face is no path.
+    paths = {name: path for name in MODELS if (path := getattr(arguments, name))}
+    given = {name: str(path.absolute() if path.exists() else path) for name, path in paths.items()}
+    try:
+        options = msgspec.convert(given | {"workers": arguments.workers, "gpu_share": arguments.gpu_share}, Options)
+    except msgspec.ValidationError as error:
+        raise crosscam.CrosscamError(str(error).replace("$.", "--").replace("_", "-")) from None
+    if not 0.001 <= arguments.redis_gb <= 1e6:
+        raise crosscam.CrosscamError("--redis-gb is at least 0.001")
+    state = arguments.state or arguments.site.with_name(f"{arguments.site.stem}-state")
+    where = arguments.host, arguments.port, arguments.redis, arguments.redis_gb, arguments.ray
+    Service(arguments.site, state, *where, options).run(lambda line: print(line, flush=True))
 
 
 def _summarise(result: "crosscam.Result", started: float) -> int:

@@ -1,6 +1,5 @@
 """`doctor`: tries each part that a run needs, and says how it went."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -9,8 +8,8 @@ from pathlib import Path
 from crosscam.addresses import public_form
 from crosscam.alerts.filters import parse_rules
 from crosscam.site import CameraSettings, Site, make_site
+from crosscam.store.connection import configured_url, connect
 from crosscam.store.server import installed_server
-from crosscam.store.store import connect
 from crosscam.video.opening import open_source
 from crosscam_engines.backends import choose_backend, has_gpu, has_gpu_extra
 from crosscam_engines.bundle import KINDS, Kind
@@ -51,7 +50,7 @@ def _model(folder: Path | None, kind: Kind) -> str:
 
 
 def _redis(url: str | None) -> str:
-    url = url or os.environ.get("CROSSCAM_REDIS_URL")
+    url = configured_url(url)
     program = None if url else installed_server()
     if not url and not program:
         return "none installed; the first run downloads it from conda-forge"

@@ -1,5 +1,6 @@
 """The message from cameras to the matcher. Its msgpack form is stored, so it is part of the Redis format."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import msgspec
@@ -41,8 +42,8 @@ class Sighting(msgspec.Struct, frozen=True):
         return self.camera, self.tracklet
 
 
-def pack(values: Floats) -> bytes:
-    return values.astype("<f4").tobytes()
+def pack(values: Floats | Sequence[float]) -> bytes:
+    return np.asarray(values, "<f4").tobytes()
 
 
 def unpack(data: bytes) -> Floats:

@@ -17,13 +17,15 @@ from crosscam_engines.errors import CrosscamError
 
 log = logging.getLogger(__name__)
 
-MAX_BYTES, MAX_NESTING, MAX_CAMERAS = 1_000_000, 10, 256
+MAX_BYTES, MAX_NESTING, MAX_CAMERAS, MAX_RULES = 1_000_000, 10, 256, 1000
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https")
 T = TypeVar("T")
+Name = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,59}\Z")]
+Days = Annotated[float, msgspec.Meta(gt=0, le=36500)]
 
 
 class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    source: Annotated[str, msgspec.Meta(min_length=1)]
+    source: Annotated[str, msgspec.Meta(min_length=1, pattern=r"\A[^\x00]*\Z")]
     fps: Annotated[float, msgspec.Meta(ge=0.001, le=1000)] | None = None
     ground: str | None = None
 
@@ -37,12 +39,20 @@ class Site(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cameras: dict[str, CameraSettings]
     alerts: dict[str, RuleSettings] = {}
     redis: str | None = None
+    name: str | None = None
+    retention_days: float = 7
+
+    @property
+    def retention(self) -> float:
+        return 86400 * self.retention_days
 
 
 class _SiteFile(msgspec.Struct, forbid_unknown_fields=True):
-    cameras: dict[str, Any]
+    cameras: dict[str, Any] | Literal[""]
     alerts: dict[str, Any] | Literal[""] = ""
     redis: str | None = None
+    name: Name | None = None
+    retention_days: Days = Site({}).retention_days
     version: Literal[1] = 1
 
 
@@ -51,16 +61,12 @@ def make_site(sources: Sequence[str], alerts: Sequence[str] = (), fps: float | N
     if any(not is_url(source) and source.lower().endswith((".yaml", ".yml")) for source in sources):
         if len(sources) > 1 or fps is not None:
             raise CrosscamError("a site file stands alone: put the other sources, and fps, in it")
-        site = _read_site(Path(sources[0]))
+        site = read_site(Path(sources[0]))
     else:
-        cameras = (_convert({"source": s, "fps": fps}, CameraSettings, public_form(s)) for s in sources)
-        site = Site(dict(zip(_camera_names(sources), cameras, strict=True)))
+        named = zip(_camera_names(sources), sources, strict=True)
+        site = Site({name: _camera({"source": source, "fps": fps}, f"camera {name}") for name, source in named})
     if not 1 <= len(site.cameras) <= MAX_CAMERAS:
         raise CrosscamError(f"{len(site.cameras)} cameras given; a run takes 1 to {MAX_CAMERAS}")
-    for name, camera in site.cameras.items():
-        check_login(camera.source, f"camera {name}")
-        if is_url(camera.source) and scheme(camera.source) not in STREAM_SCHEMES:
-            raise CrosscamError(f"camera {name}: {public_form(camera.source)}: use one of {', '.join(STREAM_SCHEMES)}")
     return msgspec.structs.replace(site, alerts=site.alerts | {text: RuleSettings(text) for text in alerts})
 
 
@@ -88,26 +94,50 @@ def _camera_names(sources: Sequence[str]) -> list[str]:
     return list(names.values())
 
 
-def _read_site(path: Path) -> Site:
+def read_site(path: Path) -> Site:
     file = _convert(_read_yaml(path), _SiteFile, str(path))
+    if len(file.cameras) > MAX_CAMERAS or len(file.alerts) > MAX_RULES:
+        raise CrosscamError(f"{path}: a site has at most {MAX_CAMERAS} cameras and {MAX_RULES} rules")
     cameras, rules = {}, {}
-    for name, entry in file.cameras.items():
+    for name, entry in (file.cameras or {}).items():
         where = f"{path}: cameras.{name}"
-        if not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,59}", name):
-            raise CrosscamError(f"{path}: camera {name!r}: a name has 1 to 60 characters, no slash and no leading dot")
-        camera = _convert(entry, CameraSettings, where)
-        source = _expand(camera.source, where)
-        source = source if is_url(source) else str(path.parent / os.path.expanduser(source))  # noqa: PTH111
-        cameras[name] = msgspec.structs.replace(camera, source=source)
+        camera = read_camera(name, _expanded(entry, "source", where), where)
+        source = str(path.absolute().parent / os.path.expanduser(camera.source))  # noqa: PTH111
+        cameras[name] = camera if is_url(camera.source) else msgspec.structs.replace(camera, source=source)
     for name, entry in (file.alerts or {}).items():
         where = f"{path}: alerts.{name}"
-        if isinstance(entry, dict) and isinstance(entry.get("webhook"), str):
-            entry["webhook"] = _expand(entry["webhook"], where)
-            check_login(entry["webhook"], where)
-        rules[name] = _convert(entry, RuleSettings, where)
+        rules[name] = read_rule(name, _expanded(entry, "webhook", where), where)
     if any(camera.ground for camera in cameras.values()):
         log.warning("%s: `ground` has no effect in this version, which matches without a ground plane", path)
-    return Site(cameras, rules, file.redis and _expand(file.redis, f"{path}: redis"))
+    return Site(cameras, rules, file.redis and _expand(file.redis, f"{path}: redis"), file.name, file.retention_days)
+
+
+def read_camera(name: str, entry: object, where: str) -> CameraSettings:
+    if not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,59}", name):
+        raise CrosscamError(f"{where}: a name has 1 to 60 characters, no slash and no leading dot, unlike {name!r}")
+    return _camera(entry, where)
+
+
+def read_rule(name: str, entry: object, where: str) -> RuleSettings:
+    if not 1 <= len(name) <= 200:
+        raise CrosscamError(f"{where[:300]}: a name has 1 to 200 characters")
+    rule = _convert(entry, RuleSettings, where)
+    check_login(rule.webhook or "", where)
+    return rule
+
+
+def _camera(entry: object, where: str) -> CameraSettings:
+    camera = _convert(entry, CameraSettings, where)
+    check_login(camera.source, where)
+    if is_url(camera.source) and scheme(camera.source) not in STREAM_SCHEMES:
+        raise CrosscamError(f"{where}: {public_form(camera.source)}: use one of {', '.join(STREAM_SCHEMES)}")
+    return camera
+
+
+def _expanded(entry: object, key: str, where: str) -> object:
+    if isinstance(entry, dict) and isinstance(entry.get(key), str):
+        return entry | {key: _expand(entry[key], where)}
+    return entry
 
 
 class _Loader(yaml.BaseLoader):

@@ -39,7 +39,7 @@ def running(long_video, tmp_path):
         try:
             socket = wait_until(lambda: next(Path(scratch).glob("crosscam-*/socket"), None))
             client = redis.Redis(unix_socket_path=str(socket))
-            wait_until(lambda: client.keys("*:people"))
+            wait_until(lambda: client.keys("*:profiles"))
             yield process, client, socket
         finally:
             process.kill()

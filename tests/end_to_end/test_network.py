@@ -1,10 +1,7 @@
 """Streams in and webhooks out, against servers on loopback."""
 
 import json
-import socket
 import ssl
-import subprocess
-import threading
 import time
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
@@ -15,60 +12,17 @@ import pytest
 import crosscam
 from crosscam.video.opening import open_source
 from crosscam_engines.images import encode_jpeg
-from support import RED, free_port, http_server, program, read_pictures, wait_until, write_video
-
-MEDIAMTX = """
-logLevel: warn
-rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
-rtmp: no
-hls: no
-webrtc: no
-srt: no
-authInternalUsers:
-  - {{user: any, permissions: [{{action: publish}}]}}
-  - {{user: viewer, pass: "hunter@2#", permissions: [{{action: read}}]}}
-paths: {{hall: }}
-"""
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@pytest.fixture
-def rtsp_port(tmp_path):
-    port = free_port()
-    (tmp_path / "mediamtx.yml").write_text(MEDIAMTX.format(port=port))
-    with subprocess.Popen([program("mediamtx"), "mediamtx.yml"], cwd=tmp_path) as server:
-        try:
-            wait_until(lambda: listening(port), 10)
-            yield port
-        finally:
-            server.kill()
-
-
-def publish(path, url, on_air):
-    with av.open(path) as source, av.open(url, "w", "rtsp", options={"rtsp_transport": "tcp"}) as target:
-        stream = target.add_stream_from_template(source.streams.video[0])
-        for packet in source.demux():
-            if packet.size:
-                packet.stream = stream
-                target.mux(packet)
-                on_air.set()
-                time.sleep(1 / 7)
+from rtsp import PASSWORD, STREAMING, Publisher
+from support import RED, certificate, http_server, read_pictures, write_video
 
 
 def test_an_rtsp_camera_with_a_password(rtsp_port, pictures, tmp_path, monkeypatch):
-    film = write_video(tmp_path / "film.mp4", [pictures[0]] * 28 + pictures, options={"crf": "18", "g": "7", "bf": "0"})
+    film = write_video(tmp_path / "film.mp4", [pictures[0]] * 28 + pictures, options=STREAMING)
     (site := tmp_path / "site.yaml").write_text(
         f"cameras:\n  hall:\n    source: rtsp://viewer:${{HALL_PASSWORD}}@127.0.0.1:{rtsp_port}/hall\n"
     )
-    on_air = threading.Event()
-    threading.Thread(target=publish, args=(film, f"rtsp://127.0.0.1:{rtsp_port}/hall", on_air), daemon=True).start()
-    assert on_air.wait(10)
-    monkeypatch.setenv("HALL_PASSWORD", "hunter@2#")
+    Publisher(rtsp_port, "hall", film, rounds=1)
+    monkeypatch.setenv("HALL_PASSWORD", PASSWORD)
     result = crosscam.run(site, out=tmp_path / "out", alerts=RED, video=True)
     assert [alert.camera for alert in result.alerts] == ["hall"]
     assert not any("damaged" in warning for warning in result.warnings)
@@ -106,11 +60,9 @@ def test_a_motion_jpeg_camera_beside_a_file(pictures, clip, tmp_path):
 
 
 def test_https_needs_a_trusted_certificate(clip, tmp_path, monkeypatch):
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    key, signed = certificate(tmp_path)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls.load_cert_chain(signed, key)
 
     class Files(SimpleHTTPRequestHandler):
         def setup(self):
@@ -122,7 +74,7 @@ def test_https_needs_a_trusted_certificate(clip, tmp_path, monkeypatch):
         url = f"https://{address.replace('127.0.0.1', 'localhost')}/clip.mkv"
         with pytest.raises(crosscam.CrosscamError, match="cannot be opened"):
             open_source("hall", url)
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        monkeypatch.setenv("SSL_CERT_FILE", str(signed))
         assert len(list(open_source("hall", url).frames())) == 3
 
 

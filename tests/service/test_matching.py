@@ -2,42 +2,47 @@
 
 from itertools import combinations
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosscam.alerts.filters import Filter
-from crosscam.alerts.rules import Rules
 from crosscam.identity.ledger import Ledger
-from crosscam.identity.matcher import Matcher
-from crosscam.store.store import RunStore, connect
+from crosscam.identity.profile import Visit
+from crosscam.runtime.matching import Matching
+from crosscam.store.connection import connect
+from crosscam.store.site import RunStore
 from crosscam_engines.arrays import unit
 from crosscam_engines.vocabulary import STANDARD
-from support import RED, look, sighting
+from support import GENERATION, RED, look, sighting
 
 
 class Site:
     def __init__(self, store):
         self.store, self.ledger, self.alerts = store, Ledger(), []
-        self.matcher = Matcher(store.people, np.zeros(512, np.float32))
-        self.rules = Rules({"red": Filter.parse(RED, STANDARD)}, STANDARD, self.ledger)
+        self.restart()
+
+    def restart(self):
+        self.matching = Matching(self.store, GENERATION, self.store.transaction)
+        self.matching.filters, self.gallery = {"red": Filter.parse(RED, STANDARD)}, self.matching.gallery
 
     def tell(self, now, *sightings):
-        self.store.sightings.publish(sightings)
-        with self.store.sightings.take() as taken:
-            events = self.matcher.update(taken, now)
-        self.ledger.record(events)
-        self.alerts += self.rules.check(events)
+        self.gallery.sightings.publish(sightings)
+        step = self.matching.step(now)
+        self.ledger.record(step.events)
+        self.alerts += step.raised
 
     def who(self, camera, tracklet):
         person = self.ledger.person((camera, tracklet))
         assert person
         return person
 
+    def standing(self):
+        return [alert for _, alert in self.store.alerts.scan() if not alert.superseded]
+
     def stored(self):
-        self.matcher.finish()
-        return dict(self.store.people)
+        self.matching.step(0, last=True)
+        return dict(self.gallery)
 
 
 @pytest.fixture
@@ -79,11 +84,11 @@ def test_two_stored_people_who_turn_out_to_be_one_are_merged_with_their_alerts(s
     front, back = unit(look(0) + 2.2 * look(1)), unit(look(0) + 2.2 * look(2))
     site.tell(2, sighting("a", 1, 0, 2, front, upper_color="red"), sighting("b", 1, 0, 2, back, upper_color="red"))
     site.tell(25)
-    assert len(site.alerts) == len(dict(site.store.people)) == 2
+    assert len(site.alerts) == len(dict(site.gallery)) == 2
     site.tell(26, *(sighting(camera, 1, 3, 26, unit(front + back), upper_color="red") for camera in "cdef"))
     assert site.who("a", 1) == site.who("b", 1) == site.who("c", 1) == 1
-    assert (len(site.alerts), len(site.rules.standing()), list(site.stored())) == (2, 1, [1])
-    assert site.store.people.nearest([back], 5) == [[1]]
+    assert (len(site.alerts), len(site.standing()), list(site.stored())) == (2, 1, [1])
+    assert site.gallery.nearest([back], 5) == [[1]]
 
 
 def test_a_repeated_sighting_has_no_effect(site):
@@ -97,29 +102,101 @@ def test_unknown_raises_no_alert(site):
     assert site.alerts == []
 
 
-def test_sightings_leave_the_stream_once_handled(redis_url, site):
+def test_sightings_leave_the_stream_once_handled(site):
+    site.store.client.xadd(site.store.key(f"{GENERATION.id}:sightings"), {"sighting": "nonsense"})
     site.tell(2, sighting("a", 1, 0, 2, look(1)))
-    with connect(redis_url) as client:
-        assert [client.xlen(key) for key in client.keys("*:sightings")] == [0]
+    assert (len(site.gallery.sightings), len(site.store.people)) == (0, 1)
+
+
+def test_a_repeat_has_no_effect_after_its_tracklet_has_settled(site):
+    for now in (2, 30, 31):
+        site.tell(now, sighting("a", 1, 0, 2, look(1), upper_color="red"))
+    assert ([profile.described for profile in site.stored().values()], len(site.alerts)) == ([3], 1)
+
+
+def test_a_tracklet_that_goes_on_after_an_outage_keeps_its_person(site):
+    site.tell(2, sighting("a", 1, 0, 2, look(1)))
+    site.tell(35)
+    site.tell(36, sighting("a", 1, 0, 20, look(1)), sighting("a", 1, 0, 36, look(1)))
+    assert [(id, profile.visits) for id, profile in site.stored().items()] == [(1, [Visit(0, 36, "a")])]
+
+
+def test_someone_who_stands_still_for_long_keeps_their_id(site):
+    site.tell(2, sighting("a", 1, 0, 2, look(1)))
+    for now in range(10, 700, 15):
+        site.tell(now, sighting("a", 2, 5, now, look(1)))
+    assert site.who("a", 1) == site.who("a", 2)
+
+
+def test_people_in_view_are_listed_and_an_id_that_went_leads_to_its_person(site):
+    site.tell(2, sighting("a", 1, 0, 2, look(1)), sighting("b", 1, 0, 2, look(2)))
+    assert [person.cameras for _, person in site.store.people.scan()] == [["a"], ["b"]]
+    site.tell(3, sighting("b", 1, 0, 3, look(1)))
+    ((id, person),) = site.store.people.scan()
+    assert (person.cameras, person.last_seen) == (["a", "b"], 3)
+    assert site.store.person(3 - id) == person
+
+
+def test_a_rule_with_another_filter_alerts_afresh(site):
+    for now, text in enumerate([RED, "Upper_Colour = RED", "upper_color=red|pink"], 2):
+        site.matching.filters = {"red": Filter.parse(text, STANDARD)}
+        site.tell(now, sighting("a", 1, 0, now, look(1), upper_color="red"))
+    assert [alert.time for alert in site.standing()] == [2, 4]
+
+
+def test_what_is_older_than_the_retention_goes(site):
+    site.tell(2, *(sighting("a", n, 0, 2, look(n), upper_color="red") for n in (1, 2)))
+    site.tell(30)
+    site.tell(1002, sighting("b", 1, 1000, 1002, look(1), upper_color="red"))
+    site.tell(1030)
+    site.matching.expire(site.matching.retention + 1)
+    assert (len(site.store.people), len(site.store.alerts)) == (2, 2)
+
+    site.matching.expire(site.matching.retention + 500)
+    ((id, profile),) = site.gallery
+    assert (profile.visits, [crop.camera for crop in profile.portraits]) == ([Visit(1000, 1002, "b")], ["b"])
+    assert [(person.id, person.first_seen) for _, person in site.store.people.scan()] == [(id, 1000)]
+    assert (site.gallery.nearest([look(2)], 5), len(site.store.alerts)) == ([[id]], 0)
+
+    site.matching.expire(site.matching.retention + 2000)
+    left = {key.decode().rpartition(":")[2] for key in site.store.client.keys(site.store.key("*"))}
+    assert left == {"last-person", "last-alert", "styles", "sightings"}
+    lifetimes = site.store.client.httl(site.store.key(f"{GENERATION.id}:styles"), "a:1", "a:2", "b:1")
+    assert all(0 < seconds <= site.matching.retention for seconds in lifetimes)
+
+
+VISITS = st.lists(
+    st.tuples(st.sampled_from("ab"), st.integers(0, 400), st.integers(0, 40), st.integers(1, 2)), max_size=25
+)
+
+
+def played(client, visits, restarts=()):
+    site = Site(RunStore(client))
+    for now in range(0, 444, 4):
+        site.tell(
+            now,
+            *(
+                sighting(camera, number, start, min(now, start + length), look(person), upper_color="red")
+                for number, (camera, start, length, person) in enumerate(visits)
+                if start <= now < start + length + 4
+            ),
+        )
+        if now // 4 in restarts:
+            site.restart()
+    return site
 
 
 @settings(max_examples=25)
-@given(
-    st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 400), st.integers(0, 40), st.integers(1, 2)), max_size=25)
-)
-def test_no_id_is_ever_in_two_places_on_one_camera(redis_url, visits):
+@given(VISITS, st.sets(st.integers(0, 110), max_size=40))
+def test_through_any_restarts_ids_are_in_one_place_and_alert_once(redis_url, visits, restarts):
     with connect(redis_url) as client:
-        site = Site(RunStore(client, "fingerprint"))
-        for now in range(0, 444, 4):
-            site.tell(
-                now,
-                *(
-                    sighting(camera, number, start, min(now, start + length), look(person))
-                    for number, (camera, start, length, person) in enumerate(visits)
-                    if start <= now < start + length + 4
-                ),
-            )
-        assert set(site.stored()) == {site.who(visit[0], number) for number, visit in enumerate(visits)}
+        site = played(client, visits, restarts)
+        stored = site.stored()
+        assert set(stored) == {site.who(visit[0], number) for number, visit in enumerate(visits)}
+        assert sum(profile.described for profile in stored.values()) == 3 * len(visits)
+        assert sorted(alert.person for alert in site.standing()) == sorted(stored)
+        listed = {id: (person.first_seen, person.last_seen) for id, person in site.store.people.scan()}
+        assert listed == {id: (profile.first_seen, profile.last_seen) for id, profile in stored.items()}
         site.store.close()
     for (m, a), (n, b) in combinations(enumerate(visits), 2):
         if a[0] == b[0] and a[1] <= b[1] + b[2] and b[1] <= a[1] + a[2]:

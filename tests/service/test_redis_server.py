@@ -2,7 +2,7 @@ import pytest
 
 from crosscam import CrosscamError
 from crosscam.store import server
-from crosscam.store.store import connect
+from crosscam.store.connection import connect
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from crosscam_engines.errors import CrosscamError
 from crosscam_engines.vocabulary import UNKNOWN, Vocabulary, plain
 
 MAX_LENGTH = 2000
+UNREAD = Reading(UNKNOWN, 0)
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,12 @@ class Filter:
         return cls(allowed)
 
     def matches(self, attributes: Mapping[str, Reading]) -> bool:
-        return all(attributes[name].value in values for name, values in self.allowed.items())
+        """Someone stored under other models may lack an attribute."""
+        return all(attributes.get(name, UNREAD).value in values for name, values in self.allowed.items())
+
+    def __str__(self) -> str:
+        """The same for all ways to write it."""
+        return " ".join(f"{name}={'|'.join(sorted(values))}" for name, values in sorted(self.allowed.items()))
 
 
 def parse_rules(rules: Mapping[str, RuleSettings], vocabulary: Vocabulary) -> dict[str, Filter]:

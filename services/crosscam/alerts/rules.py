@@ -1,67 +1,57 @@
-"""Raises one alert for each person and rule."""
+"""Raises one alert for each person and rule.
 
-from collections.abc import Mapping
+An alert leaves a mark on the tracklet that raised it, and so follows every later correction of who that was.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import msgspec
 
 from crosscam.alerts.filters import Filter
-from crosscam.attributes import readings
-from crosscam.identity.ledger import Ledger
-from crosscam.identity.matcher import Events, PersonUpdate
-from crosscam.sightings import Sighting, TrackletId, unpack
+from crosscam.attributes import MIN_DESCRIBED, readings
+from crosscam.identity.matcher import PersonUpdate, Recent
+from crosscam.identity.person import Person
+from crosscam.identity.profile import Profile
+from crosscam.sightings import unpack
 from crosscam_engines.vocabulary import Vocabulary
 
-MIN_DESCRIBED = 2  # one crop is too easily wrong
 
-
-class Alert(msgspec.Struct, frozen=True):
+class Alert(msgspec.Struct, frozen=True, omit_defaults=True):
     id: int
     rule: str
     person: int
     camera: str
     time: float
     frame: int
+    superseded: bool = False  # its person turned out to be someone who had alerted already
 
 
+@dataclass(frozen=True)
 class Rules:
-    """An alert belongs to the tracklet that raised it, and so follows every later correction of who that was."""
+    filters: Mapping[str, Filter]
+    vocabulary: Vocabulary
 
-    def __init__(self, filters: Mapping[str, Filter], vocabulary: Vocabulary, ledger: Ledger) -> None:
-        self._filters, self._vocabulary, self._ledger = filters, vocabulary, ledger
-        self._raised: list[tuple[TrackletId, Alert]] = []
-        self._witnesses: set[TrackletId] = set()
-        self._alerted: set[tuple[str, int]] = set()
+    def due(self, update: PersonUpdate, person: Person) -> Iterator[tuple[str, Recent]]:
+        """Each rule that is to alert on the person, and the tracklet that shows why."""
+        if update.profile.described < MIN_DESCRIBED or not update.tracklets:
+            return
+        alerted = {(mark.rule, mark.filter) for mark in update.profile.alerts}
+        for rule, wanted in self.filters.items():
+            if wanted.matches(person.attributes) and (rule, str(wanted)) not in alerted:
+                yield rule, self._witness(update.tracklets, wanted)
 
-    def check(self, events: Events) -> list[Alert]:
-        """The new alerts. The ledger has recorded `events`."""
-        if events.merged or not self._witnesses.isdisjoint(events.assigned):
-            self._alerted = {(alert.rule, alert.person) for alert in self.standing()}
-        new = []
-        for person in events.people:
-            if person.described < MIN_DESCRIBED:
-                continue
-            attributes = readings(self._vocabulary, person.attributes)
-            for rule, wanted in self._filters.items():
-                if (rule, person.id) not in self._alerted and wanted.matches(attributes):
-                    seen = self._witness(person, wanted)
-                    new.append(Alert(len(self._raised) + 1, rule, person.id, seen.camera, seen.end, seen.frame))
-                    self._raised.append((seen.id, new[-1]))
-                    self._witnesses.add(seen.id)
-                    self._alerted.add((rule, person.id))
-        return new
+    def _witness(self, tracklets: list[Recent], wanted: Filter) -> Recent:
+        """The latest, among those that pass the filter by themselves if any does."""
 
-    def standing(self) -> list[Alert]:
-        """All alerts under today's ids. Where two people turned out to be one, only the first alert stands."""
-        alerts: dict[tuple[str, int], Alert] = {}
-        for tracklet, alert in self._raised:
-            if person := self._ledger.person(tracklet):
-                alerts.setdefault((alert.rule, person), msgspec.structs.replace(alert, person=person))
-        return list(alerts.values())
+        def rank(recent: Recent) -> tuple[bool, float]:
+            seen = recent.sighting
+            return wanted.matches(readings(self.vocabulary, unpack(seen.attributes) / max(seen.described, 1))), seen.end
 
-    def _witness(self, person: PersonUpdate, wanted: Filter) -> Sighting:
-        """The person's latest tracklet, among those that pass the filter by themselves if any does."""
+        return max(tracklets, key=rank)
 
-        def passes(seen: Sighting) -> bool:
-            return wanted.matches(readings(self._vocabulary, unpack(seen.attributes) / max(seen.described, 1)))
 
-        return max(person.tracklets, key=lambda seen: (passes(seen), seen.end))
+def superseded(profile: Profile) -> dict[int, bool]:
+    """For each of a person's alerts, whether an earlier one says the same."""
+    first: dict[tuple[str, str], int] = {}
+    return {mark.id: first.setdefault((mark.rule, mark.filter), mark.id) != mark.id for mark in sorted(profile.alerts)}

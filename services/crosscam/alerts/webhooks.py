@@ -1,6 +1,7 @@
 """Posts alerts to the addresses that their rules give."""
 
 import logging
+import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,16 +15,20 @@ log = logging.getLogger(__name__)
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole URLs, tokens included
 
 ATTEMPTS, TIMEOUT = 3, 5.0
+MAX_QUEUED = 1000
 
 
 class Webhooks:
     def __init__(self, urls: Mapping[str, str]) -> None:
         """`urls` are by rule."""
-        self._receivers = {rule: _Receiver(url) for rule, url in urls.items()}
+        self.urls = urls
+        self._receivers: dict[str, _Receiver] = {}
 
     def send(self, alert: Alert) -> None:
-        if alert.rule in self._receivers:
-            self._receivers[alert.rule].send(alert)
+        if url := self.urls.get(alert.rule):
+            if url not in self._receivers:
+                self._receivers[url] = _Receiver(url)
+            self._receivers[url].send(alert)
 
     def close(self) -> list[str]:
         """Waits for what is queued, and says what could not be delivered."""
@@ -36,12 +41,16 @@ class _Receiver:
     def __init__(self, url: str) -> None:
         self._url = url
         self._sender = ThreadPoolExecutor(1)
+        self._room = threading.Semaphore(MAX_QUEUED)
         self._closing = False
         self._failure: str | None = None
         self._undelivered = 0
 
     def send(self, alert: Alert) -> None:
-        self._sender.submit(self._deliver, alert)
+        if self._room.acquire(blocking=False):
+            self._sender.submit(self._deliver, alert).add_done_callback(lambda _: self._room.release())
+        else:
+            self._give_up(alert, "too many are waiting")
 
     def close(self) -> str | None:
         self._closing = True
@@ -63,5 +72,8 @@ class _Receiver:
                 self._failure = type(error).__name__
             if not self._failure:
                 return
+        self._give_up(alert, self._failure)
+
+    def _give_up(self, alert: Alert, reason: str | None) -> None:
         self._undelivered += 1
-        log.warning("webhook %s: alert %d did not arrive: %s", public_form(self._url), alert.id, self._failure)
+        log.warning("webhook %s: alert %d did not arrive: %s", public_form(self._url), alert.id, reason)

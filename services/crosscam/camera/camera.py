@@ -1,17 +1,21 @@
 """Gathers what is seen of each tracklet, and reports it about once a second."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Self
 
 import numpy as np
 
+from crosscam.attributes import MIN_DESCRIBED, attribute_probabilities
 from crosscam.camera.observer import Observation
 from crosscam.camera.tracker import Track, Tracker
 from crosscam.sightings import Portrait, Sighting, pack
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.images import encode_jpeg, rescale
+from crosscam_engines.models import CropModel
 
 REPORT_SECONDS = 0.9
-FIRST_REPORT_SECONDS = 0.35
+URGENT_REPORT_SECONDS = 0.35
 EAGER_DESCRIPTIONS, LATER_DESCRIPTION_SECONDS = 3, 5.0
 MIN_DESCRIBED_QUALITY = 0.35
 PORTRAIT_HEIGHT = 128
@@ -23,8 +27,7 @@ class Tracklet:
         self.frame, self.confidence = 0, 0.0
         self.embedding, self.weight = np.zeros_like(track.look), 0.0
         self.attributes, self.described = np.zeros(attribute_count), 0
-        self.report_at = self.start + FIRST_REPORT_SECONDS
-        self.describe_at = self.start
+        self.reported_at = self.describe_at = self.start
         self.best: tuple[float, Image] | None = None  # the best crop since the last report, and its quality
         self.portrait: Portrait | None = None
 
@@ -37,6 +40,16 @@ class Tracklet:
         if self.best is None or quality > self.best[0]:
             self.best = quality, seen.crops[row]
 
+    @property
+    def describable(self) -> bool:
+        return bool(self.best and self.best[0] >= MIN_DESCRIBED_QUALITY and self.track.time >= self.describe_at)
+
+    @property
+    def report_at(self) -> float:
+        """Sooner while an alert may be waiting for it."""
+        urgent = self.portrait is None or (self.described < MIN_DESCRIBED and self.describable)
+        return self.reported_at + (URGENT_REPORT_SECONDS if urgent else REPORT_SECONDS)
+
     def add_description(self, probabilities: Floats) -> None:
         self.attributes += probabilities
         self.described += 1
@@ -48,7 +61,7 @@ class Tracklet:
         (quality, crop), track = self.best, self.track
         if self.portrait is None or quality > self.portrait.quality:
             self.portrait = Portrait(camera, track.time, quality, _jpeg(crop))
-        self.best, self.report_at = None, track.time + REPORT_SECONDS
+        self.best, self.reported_at = None, track.time
         return Sighting(
             camera=camera,
             tracklet=track.number,
@@ -68,10 +81,17 @@ class Tracklet:
 
 
 class Camera:
-    def __init__(self, name: str, describe: Callable[[Sequence[Image]], Floats], attribute_count: int) -> None:
+    def __init__(
+        self, name: str, describe: Callable[[Sequence[Image]], Floats], attribute_count: int, count: int = 0
+    ) -> None:
+        """Its tracklets are numbered on from `count`."""
         self._name, self._describe, self._attribute_count = name, describe, attribute_count
-        self._tracker = Tracker()
+        self._tracker = Tracker(count)
         self._tracklets: dict[Track, Tracklet] = {}
+
+    @classmethod
+    def using(cls, name: str, jcm: CropModel, count: int = 0) -> Self:
+        return cls(name, partial(attribute_probabilities, jcm), jcm.manifest.output_size, count)
 
     def update(self, seen: Observation) -> tuple[dict[int, int], list[Sighting]]:
         """The tracklet number of each of the observation's rows that has one, and the sightings that are due."""
@@ -89,13 +109,7 @@ class Camera:
         return self._report([self._tracklets.pop(track) for track in self._tracker.end_before(time)])
 
     def _report(self, due: list[Tracklet]) -> list[Sighting]:
-        crops = {
-            tracklet: tracklet.best[1]
-            for tracklet in due
-            if tracklet.best
-            and tracklet.best[0] >= MIN_DESCRIBED_QUALITY
-            and tracklet.track.time >= tracklet.describe_at
-        }
+        crops = {tracklet: tracklet.best[1] for tracklet in due if tracklet.best and tracklet.describable}
         if crops:
             for tracklet, probabilities in zip(crops, self._describe(list(crops.values())), strict=True):
                 tracklet.add_description(probabilities)

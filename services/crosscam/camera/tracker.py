@@ -32,9 +32,9 @@ class Track:
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, count: int = 0) -> None:
         self._tracks: list[Track] = []
-        self._count = 0
+        self._count = count
 
     def update(self, seen: Observation) -> tuple[dict[int, Track], list[Track]]:
         """The track of each of the observation's rows that has one, and the tracks that have ended."""

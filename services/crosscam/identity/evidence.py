@@ -16,22 +16,38 @@ NEEDED_NEAR, NEEDED_FAR = 0.25, 0.55
 GAP_SECONDS = 120.0
 PATH_BONUS, PATH_SECONDS = 0.25, 1.5
 MERGE_SECONDS = 300.0
+SLACK = 0.2  # by how much a cosine may yet rise, with more crops or with other tracklets of the person
 
 
 def weigh(tracklets: Sequence[Sighting], profiles: Sequence[Profile], styles: Styles, now: float) -> Evidence:
     """`profiles` has one for each tracklet, followed by those of stored people."""
     looks = np.array([unpack(profile.look) for profile in profiles])
-    first, last = np.array([(profile.first_seen, profile.last_seen) for profile in profiles]).T
-    # The longer someone has been out of sight, the more strangers could be taken for them.
-    gap = np.maximum(first[:, None] - last, 0)
-    needed = NEEDED_FAR - (NEEDED_FAR - NEEDED_NEAR) * np.exp(-np.maximum(gap, gap.T) / GAP_SECONDS)
+    first, last = np.array([(p.first_seen - now, p.last_seen - now) for p in profiles], np.float32).T
+    needed = _needed(np.maximum(first[:, None] - last, first - last[:, None]))
     # Strangers look more alike on cameras whose style is not known yet.
-    remainders = np.array([styles.remainder(profile.visits[-1].camera) for profile in profiles])
+    remainders = np.array([styles.remainder(profile.visits[-1].camera) for profile in profiles], np.float32)
     needed += (1 - needed) * STYLE_LIKENESS * remainders[:, None] * remainders
     bonus = np.zeros_like(needed)
     bonus[: len(tracklets), : len(tracklets)] = PATH_BONUS * _continuations(tracklets)
-    weights = np.array([profile.weight for profile in profiles])
-    return Evidence(looks @ looks.T, weights, needed, bonus, _seen_together(profiles, now - MERGE_SECONDS))
+    weights = np.array([profile.weight for profile in profiles], np.float32)
+    horizon = now - MERGE_SECONDS
+    apart = _seen_together(profiles, min(horizon, *(tracklet.start for tracklet in tracklets)))
+    # Two stored people who both came long ago have had their chance to merge.
+    old = len(tracklets) + np.flatnonzero(first[len(tracklets) :] < -MERGE_SECONDS)
+    apart[np.ix_(old, old)] = True
+    return Evidence(looks @ looks.T, weights, needed, bonus, apart)
+
+
+def may_be(tracklet: Profile, stored: Profile) -> bool:
+    """Whether a stored person is near enough to be worth weighing."""
+    needed = float(_needed(np.array(tracklet.first_seen - stored.last_seen))) - SLACK
+    return bool(unpack(tracklet.look) @ unpack(stored.look) >= needed * tracklet.weight * stored.weight)
+
+
+def _needed(gap: Floats) -> Floats:
+    """The longer someone has been out of sight, the more strangers could be taken for them."""
+    cosine: Floats = NEEDED_FAR - (NEEDED_FAR - NEEDED_NEAR) * np.exp(np.maximum(gap, 0) / -GAP_SECONDS)
+    return cosine
 
 
 def _continuations(tracklets: Sequence[Sighting]) -> Floats:
@@ -50,9 +66,8 @@ def _continuations(tracklets: Sequence[Sighting]) -> Floats:
 
 
 def _seen_together(profiles: Sequence[Profile], horizon: float) -> Bools:
-    """Which pairs one camera has seen at once. Two that both began before `horizon` count as such, unchecked."""
-    old = np.array([profile.first_seen < horizon for profile in profiles])
-    together: Bools = old[:, None] & old
+    """Which pairs one camera has seen at once, since `horizon`."""
+    together = np.zeros((len(profiles),) * 2, bool)
     cameras: dict[str, list[tuple[float, float, int]]] = {}
     for owner, profile in enumerate(profiles):
         for visit in profile.visits:

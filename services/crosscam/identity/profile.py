@@ -19,6 +19,15 @@ class Visit(msgspec.Struct, frozen=True, order=True, array_like=True):
     camera: str
 
 
+class Mark(msgspec.Struct, frozen=True, order=True, array_like=True):
+    """An alert that has been raised."""
+
+    id: int
+    rule: str
+    filter: str  # a rule that is given another filter alerts afresh
+    time: float
+
+
 class Profile(msgspec.Struct, frozen=True):
     """Evidence about one person, from one tracklet or from many. Profiles add up."""
 
@@ -29,15 +38,20 @@ class Profile(msgspec.Struct, frozen=True):
     described: int
     visits: list[Visit]  # in order of their start
     portraits: list[Portrait]
+    alerts: list[Mark]
 
     @classmethod
-    def of(cls, sighting: Sighting, look: Floats, weight: float) -> Self:
+    def of(cls, sighting: Sighting, look: Floats, weight: float, alerts: Iterable[Mark]) -> Self:
         visits = [Visit(sighting.start, sighting.end, sighting.camera)]
         attributes = sighting.attributes, sighting.described
-        return cls(pack(look * weight), weight, sighting.confidence, *attributes, visits, [sighting.portrait])
+        return cls(
+            pack(look * weight), weight, sighting.confidence, *attributes, visits, [sighting.portrait], [*alerts]
+        )
 
     @classmethod
     def total(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             look=pack(np.sum([unpack(part.look) for part in parts], 0)),
             weight=sum(part.weight for part in parts),
@@ -46,7 +60,21 @@ class Profile(msgspec.Struct, frozen=True):
             described=sum(part.described for part in parts),
             visits=joined(visit for part in parts for visit in part.visits),
             portraits=_varied(portrait for part in parts for portrait in part.portraits),
+            alerts=[mark for part in parts for mark in part.alerts],
         )
+
+    def since(self, horizon: float) -> Self | None:
+        """Without what happened earlier; None if that is everything."""
+        visits = [visit for visit in self.visits if visit.end >= horizon]
+        portraits = [portrait for portrait in self.portraits if portrait.time >= horizon]
+        alerts = [mark for mark in self.alerts if mark.time >= horizon]
+        return msgspec.structs.replace(self, visits=visits, portraits=portraits, alerts=alerts) if visits else None
+
+    @property
+    def oldest(self) -> float:
+        """The horizon after which `since` leaves something out."""
+        times = [crop.time for crop in self.portraits] + [mark.time for mark in self.alerts]
+        return min(times + [visit.end for visit in self.visits])
 
     @property
     def first_seen(self) -> float:

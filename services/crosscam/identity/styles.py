@@ -1,6 +1,6 @@
 """A camera's light and background shift all its embeddings the same way. That shift is its style."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -19,17 +19,26 @@ class Styles:
     shrunk toward the mean of the model's training people.
     """
 
-    def __init__(self, prior: Floats) -> None:
+    def __init__(self, prior: Floats, settled: Mapping[tuple[str, int], Floats]) -> None:
+        """`settled` is what `take_changes` has given so far."""
         self._prior = prior
         self._settled: dict[str, dict[int, Floats]] = {}  # camera, person: summed embedding, then its weight
         self._styles: dict[str, Floats] = {}
         self._people: dict[str, float] = {}
+        self._changes: dict[tuple[str, int], Floats | None] = {}
+        for camera, person in sorted(settled):
+            self._settled.setdefault(camera, {})[person] = settled[camera, person]
 
     def settle(self, person: int, sighting: Sighting) -> None:
         people = self._settled.setdefault(sighting.camera, {})
-        people[person] = people.pop(person, 0) + _weighted(sighting)
+        people[person] = self._changes[sighting.camera, person] = people.pop(person, 0) + _weighted(sighting)
         if len(people) > REMEMBERED_PEOPLE:
-            del people[next(iter(people))]
+            del people[oldest := next(iter(people))]
+            self._changes[sighting.camera, oldest] = None
+
+    def take_changes(self) -> dict[tuple[str, int], Floats | None]:
+        changes, self._changes = self._changes, {}
+        return changes
 
     def estimate(self, recent: Iterable[tuple[int, Sighting]]) -> None:
         cameras = {camera: dict(people) for camera, people in self._settled.items()}

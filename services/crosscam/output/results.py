@@ -3,30 +3,12 @@
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
-from typing import Self
 
 import msgspec
 
 from crosscam.alerts.rules import Alert
-from crosscam.attributes import Reading, readings
-from crosscam.identity.profile import Profile
-from crosscam.sightings import unpack
+from crosscam.identity.person import Person
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.vocabulary import Vocabulary
-
-
-class Person(msgspec.Struct, frozen=True):
-    id: int
-    cameras: list[str]  # in the order that they first saw the person
-    first_seen: float
-    last_seen: float
-    attributes: dict[str, Reading]
-
-    @classmethod
-    def of(cls, id: int, profile: Profile, vocabulary: Vocabulary) -> Self:
-        cameras = list(dict.fromkeys(visit.camera for visit in profile.visits))
-        attributes = readings(vocabulary, unpack(profile.attributes) / max(profile.described, 1))
-        return cls(id, cameras, profile.first_seen, profile.last_seen, attributes)
 
 
 class Result(msgspec.Struct, frozen=True):

@@ -14,13 +14,15 @@ from crosscam.alerts.filters import parse_rules
 from crosscam.alerts.rules import Alert
 from crosscam.alerts.webhooks import Webhooks
 from crosscam.camera.observer import observe
+from crosscam.identity.person import Person
 from crosscam.output.mosaic import View, write_mosaic
 from crosscam.output.recorder import Recorder
-from crosscam.output.results import Person, Result, free_folder, write_lines
+from crosscam.output.results import Result, free_folder, write_lines
 from crosscam.runtime.pipeline import Pipeline
 from crosscam.runtime.threads import ordered_map, stopping_on_signals
 from crosscam.site import make_site
-from crosscam.store.store import RunStore, connect
+from crosscam.store.connection import configured_url, connect
+from crosscam.store.site import RunStore
 from crosscam.video.mixing import Mixer
 from crosscam.video.opening import open_sources
 from crosscam.web.report import write_report
@@ -54,7 +56,7 @@ def run(
 
     with ExitStack() as stack:
         own = stack.enter_context
-        store = own(closing(RunStore(own(connect(redis or site.redis)), models.reid.manifest.fingerprint)))
+        store = own(closing(RunStore(own(connect(configured_url(redis, site.redis))))))
         opened = own(open_sources(site.cameras))
         webhooks = own(closing(Webhooks({name: rule.webhook for name, rule in site.alerts.items() if rule.webhook})))
         pipeline = Pipeline(site.cameras, models, store, filters, [webhooks.send, *([on_alert] if on_alert else [])])
@@ -65,19 +67,19 @@ def run(
             _follow(mixer, models, pipeline, recorder, progress)
         finally:  # boxes and alerts need no Redis, so they are kept even if it has gone
             recorder.write_tracks()
-            write_lines(folder / "alerts.jsonl", standing := pipeline.rules.standing())
+            write_lines(folder / "alerts.jsonl", pipeline.alerts)
 
         result = Result(
             out=folder,
-            people=[Person.of(person, profile, vocabulary) for person, profile in store.people],
-            alerts=standing,
+            people=[Person.of(person, profile, vocabulary) for person, profile in pipeline.gallery],
+            alerts=pipeline.alerts,
             frames={source.camera: source.frames_read for source in opened},
             duration=pipeline.now,
             interrupted=stop.is_set(),
             warnings=[*mixer.warnings(), *webhooks.close()],
         )
         write_lines(folder / "people.jsonl", result.people)
-        write_report(folder / "report.html", result, store.people)
+        write_report(folder / "report.html", result, pipeline.gallery)
         if video:
             _write_video(result, own(recorder.replay(site.cameras)), stop, progress)
         return result
@@ -91,7 +93,7 @@ def _follow(mixer: Mixer, models: Models, pipeline: Pipeline, recorder: Recorder
         for frame, seen in observed:
             recorder.add(frame, seen, pipeline.step(frame.camera, seen))
             bar.update(min(pipeline.now, bar.total or pipeline.now) - bar.n)
-    pipeline.finish()
+    pipeline.match(last=True)
 
 
 def _write_video(result: Result, views: list[View], stop: threading.Event, progress: bool) -> None:

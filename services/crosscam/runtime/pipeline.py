@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-
-import numpy as np
 
 from crosscam.alerts.filters import Filter
-from crosscam.alerts.rules import Alert, Rules
-from crosscam.attributes import attribute_probabilities
+from crosscam.alerts.rules import Alert
 from crosscam.camera.camera import Camera
 from crosscam.camera.observer import Observation
 from crosscam.identity.ledger import Ledger
-from crosscam.identity.matcher import SILENT_SECONDS, Matcher
-from crosscam.store.store import RunStore
+from crosscam.identity.matcher import SILENT_SECONDS
+from crosscam.runtime.matching import Matching
+from crosscam.store.gallery import Generation
+from crosscam.store.site import RunStore
 from crosscam_engines.models import Models
 
 MATCH_SECONDS = 0.9
@@ -28,36 +26,39 @@ class Pipeline:
         filters: Mapping[str, Filter],
         sinks: Sequence[Callable[[Alert], None]],
     ) -> None:
-        describe, jcm = partial(attribute_probabilities, models.attributes), models.attributes.manifest
-        self._cameras = {name: Camera(name, describe, jcm.output_size) for name in cameras}
-        self._store, self._sinks = store, sinks
-        self._matcher = Matcher(store.people, np.array(models.reid.manifest.calibration.mean_embedding, np.float32))
+        self._cameras = {name: Camera.using(name, models.attributes) for name in cameras}
+        generation = Generation.of(models.reid.manifest, models.attributes.manifest)
+        self._matching, self._sinks = Matching(store, generation, store.transaction), sinks
+        self._matching.filters, self._store = filters, store
+        self._alerts: dict[int, Alert] = {}
         self._matched_at = 0.0
         self.now = 0.0
+        self.gallery = self._matching.gallery
         self.ledger = Ledger()
-        self.rules = Rules(filters, jcm.vocabulary, self.ledger)
+
+    @property
+    def alerts(self) -> list[Alert]:
+        """Under today's ids. Where two people turned out to be one, only the first alert stands."""
+        return [alert for alert in self._alerts.values() if not alert.superseded]
 
     def step(self, camera: str, seen: Observation) -> dict[int, int]:
         """The tracklet number of each of the observation's rows that has one."""
         if seen.time >= self._matched_at + MATCH_SECONDS:
-            self._match(silent_since=self.now - SILENT_SECONDS)
+            self.match()
             self._matched_at = seen.time
         self.now = max(self.now, seen.time)
         tracklets, sightings = self._cameras[camera].update(seen)
-        self._store.sightings.publish(sightings)
+        self.gallery.sightings.publish(sightings)
         return tracklets
 
-    def finish(self) -> None:
-        self._match(silent_since=math.inf)
-        self._matcher.finish()
-
-    def _match(self, silent_since: float) -> None:
+    def match(self, last: bool = False) -> None:
         for camera in self._cameras.values():
-            self._store.sightings.publish(camera.end_before(silent_since))
-        with self._store.sightings.take() as sightings:
-            events = self._matcher.update(sightings, self.now)
-        self._store.keep_alive()
-        self.ledger.record(events)
-        for alert in self.rules.check(events):
+            self.gallery.sightings.publish(camera.end_before(math.inf if last else self.now - SILENT_SECONDS))
+        step = self._matching.step(self.now, last=last)
+        if not step.sightings:
+            self._store.keep_alive()
+        self.ledger.record(step.events)
+        self._alerts.update((alert.id, alert) for alert in step.raised + step.corrected)
+        for alert in step.raised:
             for sink in self._sinks:
                 sink(alert)

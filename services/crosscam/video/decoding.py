@@ -2,7 +2,6 @@
 
 import math
 import ssl
-import time
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
@@ -13,13 +12,14 @@ import cv2
 from av.video.frame import VideoFrame
 
 from crosscam.addresses import is_url
+from crosscam.video.arrivals import Arrivals
 from crosscam.video.frames import Clock, Frame
 from crosscam.video.source import Source
 from crosscam_engines.arrays import Image
 from crosscam_engines.errors import CrosscamError
 
 FALLBACK_FPS, MAX_FPS = 25.0, 240
-NETWORK_TIMEOUT = 10.0
+NETWORK_TIMEOUT = 6.0
 MAX_PIXELS = 8192 * 8192
 MAX_STRAYS = 4
 TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
@@ -28,6 +28,7 @@ TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTAT
 class Video(Source):
     def __init__(self, camera: str, location: str, fps: float | None) -> None:
         super().__init__(camera, location)
+        self._arrivals: Arrivals | None = None
         # An absolute path keeps FFmpeg from reading "12:30.mp4" as a protocol.
         target = location if is_url(location) else str(Path(location).absolute())
         if not is_url(location) and Path(target).is_file() and not Path(target).stat().st_size:
@@ -37,7 +38,6 @@ class Video(Source):
                 target,
                 container_options=_network_options() if is_url(location) else {},
                 timeout=NETWORK_TIMEOUT if is_url(location) else None,
-                metadata_errors="ignore",
             )
         except av.FFmpegError as error:
             raise CrosscamError(f"{self.shown}: cannot be opened as video: {_reason(error)}") from None
@@ -75,9 +75,15 @@ class Video(Source):
         self.fps = fps or float(next(rates, FALLBACK_FPS))
         self.duration = container.duration / av.time_base if container.duration and self._own_timing else None
 
+    @property
+    def arrived_at(self) -> float:
+        return self._arrivals.latest if self._arrivals else super().arrived_at
+
     def _decode(self) -> Iterator[VideoFrame]:
         try:
-            for packet in self._container.demux(self._stream):
+            packets = self._container.demux(self._stream)
+            self._arrivals = Arrivals(packets) if self.live else None
+            for packet in self._arrivals or packets:
                 try:
                     frames = self._stream.decode(packet)
                 except av.FFmpegError as error:
@@ -94,7 +100,8 @@ class Video(Source):
         clock, end = Clock(1 / self.fps), 0.0
         steady = self._stream.average_rate == self._stream.guessed_rate and not self.live
         for stamp, frame in self._without_strays():
-            self.frames_read += 1
+            skipped, self.skipped = self.skipped, self._arrivals.skipped if self._arrivals else 0
+            self.frames_read += 1 + self.skipped - skipped
             seconds = clock.tick(stamp)
             if self.damage and steady:  # frames after those that were lost keep their numbers
                 self.frames_read = max(self.frames_read, round(seconds * self.fps) + 1)
@@ -119,7 +126,7 @@ class Video(Source):
 
     def _stamp(self, frame: VideoFrame) -> float | None:
         if self.live and self._untimed:
-            return time.monotonic()  # FFmpeg would make up 25 frames a second
+            return self.arrived_at  # FFmpeg would make up 25 frames a second
         # AVI stores no presentation times, and those that FFmpeg makes up are out of order around B-frames.
         ticks = frame.dts if self._container.format.name == "avi" else frame.pts
         if ticks is None or self._stream.time_base is None or not self._own_timing:
@@ -143,11 +150,13 @@ class Video(Source):
             yield f"{self.shown} has no timestamps and was taken as {self.fps:.4g} frames/s; --fps changes that"
 
     def close(self) -> None:
+        if self._arrivals:
+            self._arrivals.close()
         self._container.close()
 
 
 def _network_options() -> dict[str, str]:
-    options = {"rtsp_transport": "tcp", "fpsprobesize": "0", "tls_verify": "1"}
+    options = {"rtsp_transport": "tcp", "fpsprobesize": "0", "analyzeduration": "2000000", "tls_verify": "1"}
     authorities = ssl.get_default_verify_paths().cafile
     return options | ({"ca_file": authorities} if authorities else {})
 
@@ -160,4 +169,6 @@ def _upright(frame: VideoFrame) -> Image:
 
 def _reason(error: av.FFmpegError) -> str:
     """Without the file name, which for a stream may hold a password."""
+    if isinstance(error, av.HTTPUnauthorizedError):
+        return "it refuses the login (in a URL, write a password's % as %25)"
     return "timed out" if isinstance(error, av.ExitError) else str(error.strerror)

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from crosscam.video.frames import Frame, worth_detecting
 from crosscam.video.source import Source
+from crosscam.video.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +22,7 @@ class Mixer:
     def __init__(self, sources: Sequence[Source], stop: threading.Event) -> None:
         self._sources, self._stop = sources, stop
         self._cancelled = threading.Event()
-        self._changed = threading.Condition()
-        self._waiting: dict[str, Frame] = {}
+        self._turns = Turns()
         self._start = min(source.opened_at for source in sources)
         self.dropped: Counter[str] = Counter()
 
@@ -34,8 +34,8 @@ class Mixer:
     def warnings(self) -> Iterator[str]:
         for source in self._sources:
             yield from source.warnings()
-            if self.dropped[source.camera]:
-                yield f"camera {source.camera}: {self.dropped[source.camera]} frames dropped to keep up"
+            if dropped := self.dropped[source.camera] + source.skipped:
+                yield f"camera {source.camera}: {dropped} frames dropped to keep up"
 
     def cancel(self) -> None:
         """Ends the frames, like `stop`, without touching an event that is the caller's."""
@@ -58,14 +58,10 @@ class Mixer:
         with ThreadPoolExecutor(len(self._sources)) as pool:
             readers = [pool.submit(self._read, source) for source in self._sources]
             try:
-                while not self._over and (not all(r.done() for r in readers) or self._waiting):
-                    with self._changed:
-                        if not self._changed.wait_for(lambda: self._waiting, timeout=0.1):
-                            continue
-                        # A replaced frame keeps its camera's place in the queue, so cameras take turns.
-                        frame = self._waiting.pop(next(iter(self._waiting)))
-                        self._changed.notify_all()
-                    yield frame
+                while not self._over and (not all(r.done() for r in readers) or self._turns):
+                    with self._turns.take(timeout=0.1) as frame:
+                        if frame:
+                            yield frame
             finally:
                 self.cancel()
         for reader in readers:
@@ -76,13 +72,10 @@ class Mixer:
         for frame in worth_detecting(source.frames()):
             if not source.live:  # a file beside live cameras plays at its own pace
                 self._cancelled.wait(self._start + frame.time - time.monotonic())
-            with self._changed:
-                while not source.live and source.camera in self._waiting and not self._over:
-                    self._changed.wait(0.1)
-                if self._over:
-                    return
-                self.dropped[source.camera] += source.camera in self._waiting
-                self._waiting[source.camera] = replace(frame, time=round(frame.time + delay, 3))
-                self._changed.notify_all()
+                while not self._over and not self._turns.done_with(source.camera, timeout=0.1):
+                    pass
+            if self._over:
+                return
+            self.dropped[source.camera] += self._turns.offer(replace(frame, time=round(frame.time + delay, 3)))
         if source.live:
             log.warning("Camera %s has stopped sending", source.camera)

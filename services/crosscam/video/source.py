@@ -15,6 +15,7 @@ class Source(ABC):
     duration: float | None  # seconds, if known
     live = False
     ended = False
+    skipped = 0  # frames of a live stream that came faster than they could be decoded
 
     def __init__(self, camera: str, location: str) -> None:
         self.camera, self.location = camera, location
@@ -22,6 +23,11 @@ class Source(ABC):
         self.opened_at = time.monotonic()
         self.frames_read = 0
         self.damage: str | None = None  # the first thing that went wrong after opening
+
+    @property
+    def arrived_at(self) -> float:
+        """When the latest frame came, by `time.monotonic`."""
+        return time.monotonic()
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]:

@@ -8,13 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from crosscam.colors import person_color
 from crosscam.identity.profile import joined
 from crosscam.output.results import Result
-from crosscam.store.store import PeopleIndex
+from crosscam.store.gallery import Gallery
 from crosscam_engines.vocabulary import UNKNOWN
 
 PATH_GAP = 5.0  # a shorter absence is not shown as leaving a camera
 
 
-def write_report(path: Path, result: Result, people: PeopleIndex) -> None:
+def write_report(path: Path, result: Result, people: Gallery) -> None:
     """Crops and visits are read from `people` as the page is written, so they are never all in memory."""
     pages = Environment(
         loader=PackageLoader("crosscam.web", "."),
