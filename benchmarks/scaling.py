@@ -31,7 +31,7 @@ def repeated(video, times, path):
 def full_hd(video, path):
     with av.open(video) as source, av.open(path, "w") as target:
         stream = target.add_stream("libx264", 25, options={"preset": "veryfast"})
-        stream.width, stream.height = 1920, 1080
+        stream.cctx.width, stream.cctx.height = 1920, 1080
         for frame in islice(source.decode(video=0), 750, 1250):
             target.mux(
                 stream.encode(

@@ -22,7 +22,7 @@ def main(video: str) -> None:
     for name, columns in VIEWS.items():
         with av.open(DEMO / f"{name}.mp4", "w") as container:
             stream = container.add_stream("libx264", FPS, options={"crf": "20", "preset": "slow"})
-            stream.height, stream.width = pictures[0][ROWS, columns].shape[:2]
+            stream.cctx.height, stream.cctx.width = pictures[0][ROWS, columns].shape[:2]
             for picture in pictures:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(picture[ROWS, columns].copy(), "rgb24")))
             container.mux(stream.encode())

@@ -13,7 +13,7 @@ import av
 
 from support import free_port, program, wait_until
 
-PASSWORD = "hunter@2#%:x"
+PASSWORD = "hunter@2#%x"  # mediamtx takes none with a colon
 MEDIAMTX = """
 logLevel: error
 rtspAddress: 127.0.0.1:{port}

@@ -44,10 +44,10 @@ def write_video(path, pictures, fps=7, codec="libx264", pixels="yuv420p", option
     """Lossless by default, so that copies of a clip differ only in what a test changes."""
     with av.open(Path(path).absolute(), "w") as container:
         stream = container.add_stream(codec, fps, options={"qp": "0"} if options is None else options)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
+        stream.cctx.pix_fmt = pixels
         if times is not None:
-            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+            stream.time_base = stream.cctx.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         for index, picture in enumerate(pictures):
@@ -79,7 +79,9 @@ def certificate(folder):
     """A key, and a certificate for localhost that it has signed itself."""
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
     key, signed = folder / "key.pem", folder / "certificate.pem"
-    subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", signed], check=True)
+    subprocess.run(
+        [program("openssl"), *request.split(), "-keyout", key, "-out", signed], check=True, capture_output=True
+    )
     return key, signed
 
 

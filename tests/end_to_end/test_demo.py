@@ -54,7 +54,7 @@ def test_people_and_tracks_agree(demo):
 def test_the_video_shows_both_views_in_full(demo):
     with av.open(demo[0] / "video.mp4") as container:
         stream = container.streams.video[0]
-        assert (stream.width, stream.height, stream.frames, stream.average_rate) == (704, 352, 126, 7)
+        assert (stream.cctx.width, stream.cctx.height, stream.frames, stream.average_rate) == (704, 352, 126, 7)
 
 
 def test_python_gives_the_same_files_as_the_command(demo, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import ssl
 import time
+from base64 import b64encode
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 
@@ -99,3 +100,18 @@ def test_webhooks_are_retried_and_failures_reported(failures, warnings, clip, tm
     assert received[0] == received[1]
     assert len(result.warnings) == warnings
     assert "hunter2" not in caplog.text + str(result.warnings)
+
+
+@pytest.mark.parametrize("written", ["p@ss:100%", "p%40ss%3A100%25"])
+def test_a_password_with_signs_arrives_whole_raw_or_encoded(written, pictures, tmp_path):
+    class Files(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if self.headers["Authorization"] == f"Basic {b64encode(b'viewer:p@ss:100%').decode()}":
+                return super().do_GET()
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            return self.end_headers()
+
+    write_video(tmp_path / "clip.mkv", pictures[:3])
+    with http_server(partial(Files, directory=tmp_path)) as address:
+        assert len(list(open_source("hall", f"http://viewer:{written}@{address}/clip.mkv").frames())) == 3

@@ -30,10 +30,10 @@ def cluster(rtsp_port, film, tmp_path_factory):
 
     key, signed = certificate(folder)
     tls = f"--port 0 --bind 127.0.0.1 --tls-port {redis_port} --tls-auth-clients no".split()
-    tls += ["--tls-cert-file", signed, "--tls-key-file", key, "--requirepass", PASSWORD, "--save", ""]
+    tls += ["--tls-cert-file", signed, "--tls-key-file", key, "--requirepass", f"{PASSWORD}:", "--save", ""]
     env = local_environment(folder / "home") | {
         "CROSSCAM_REDIS_URL": f"rediss://localhost:{redis_port}",
-        "CROSSCAM_REDIS_PASSWORD": PASSWORD,
+        "CROSSCAM_REDIS_PASSWORD": f"{PASSWORD}:",
         "CROSSCAM_TOKEN": TOKEN,
         "SSL_CERT_FILE": str(signed),
         "HALL": PASSWORD,
@@ -44,7 +44,8 @@ def cluster(rtsp_port, film, tmp_path_factory):
         stack.callback(Publisher(rtsp_port, "shared", film).stop)
         wait_until(lambda: listening(redis_port))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True))
-        command = sys.executable, Path(__file__).with_name("two_nodes.py"), folder / "serve.yaml", str(port), scratch
+        command = sys.executable, Path(__file__).with_name("two_nodes.py"), folder / "serve.yaml", str(port)
+        env["RAY_TMPDIR"] = scratch
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         nodes = stack.enter_context(subprocess.Popen(command, env=os.environ | env, **pipes))
         stack.callback(lambda: kill(descendants(nodes.pid)))

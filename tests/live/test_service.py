@@ -66,12 +66,12 @@ def nothing_lost(service):
 
 def test_a_camera_that_is_down_at_the_start_drops_or_goes_silent(service, rtsp_port, film, recovers):
     assert [camera["state"] for camera in service.cameras().values()] == ["online", "offline"]
-    for _ in range(2):
+    for silence in (0, 6):  # the second outlasts the connection
         yard = Publisher(rtsp_port, "yard", film)
         recovers("camera back", is_(service, "yard", "online"))
         yard.silent = True
         wait_until(is_(service, "yard", "offline"), pause=0.3)
-        time.sleep(5)
+        time.sleep(silence)
         yard.silent = False
         recovers("silent camera back", is_(service, "yard", "online"))
         yard.stop()
@@ -87,7 +87,7 @@ def test_timestamps_jump_and_the_resolution_changes(service, yard, pictures, tmp
             vars(yard).update(change)
             seen = len(heard("yard"))
             wait_until(lambda: sum(bool(boxes.tracklets) for boxes in heard("yard")[seen:]) > 10)  # noqa: B023
-        wait_until(lambda: any(box[2] > 400 for boxes in heard("yard") for _, box, _ in boxes.tracklets))
+        wait_until(lambda: any(max(box) > 352 for boxes in heard("yard") for _, box, _ in boxes.tracklets))
         times = [boxes.time for boxes in heard("yard")]
     assert times == sorted(set(times))
     assert times[-1] == pytest.approx(time.time(), abs=10)
@@ -187,7 +187,7 @@ def test_no_secret_has_been_told(service, rtsp_port):
     refused = service.http.put("/api/cameras/raw", json={"source": url(rtsp_port, "hall", PASSWORD)})
     assert "write the password's / ? and # as" in refused.text
     told = [service.log, refused.text, *(service.http.get(path).text for path in ("/metrics", "/api/cameras"))]
-    logs = (service.folder / "site-state/ray/last/session_latest/logs").rglob("*.*")
+    logs = (service.folder / "site-state/ray/session/logs").rglob("*.*")
     told += [path.read_text(errors="replace") for path in logs if path.is_file()]
     assert len(told) > 10
     assert "hunter" in TOKEN

@@ -15,7 +15,7 @@ from ray.serve.schema import ServeDeploySchema
 
 config = ServeDeploySchema.model_validate(yaml.safe_load(Path(sys.argv[1]).read_text()))
 small = {"object_store_memory": 100_000_000}
-cluster = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False, "temp_dir": sys.argv[3], **small})
+cluster = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False, **small})
 node = cluster.add_node(num_cpus=8, **small)
 ray.init(cluster.address, log_to_driver=False)
 serve.start(proxy_location="HeadOnly", http_options={"host": "127.0.0.1", "port": int(sys.argv[2])})

@@ -62,7 +62,7 @@ def write_mosaic(
 
     with av.open(path.absolute(), "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "23"})
-        stream.height, stream.width = canvas.shape[:2]
+        stream.cctx.height, stream.cctx.width = canvas.shape[:2]
         time, step = 0.0, float(1 / rate)
         while time <= duration + step / 2 and keep_going(time):
             upcoming = min(tile.advance(time + step / 2) for tile in tiles)

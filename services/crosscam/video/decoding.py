@@ -54,10 +54,10 @@ class Video(Source):
         if not streams or container.format.name == "tty":
             raise CrosscamError(f"{self.shown}: holds no video" + ", only audio" * bool(container.streams.audio))
         self._stream = stream = streams[0]
-        if stream.codec_context is None:
+        if stream.cctx is None:
             raise CrosscamError(f"{self.shown}: FFmpeg has no decoder for its video")
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        stream.codec_context.thread_count = 1  # the cores are busy with the models
+        stream.cctx.options = {"max_pixels": str(MAX_PIXELS)}
+        stream.cctx.thread_count = 1  # the cores are busy with the models
         self.live = is_url(self.location) and (container.duration is None or container.format.name == "rtsp")
 
         decoded = self._decode()

@@ -5,6 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,8 @@ class RemoteBackend:
                 try:
                     rows: Floats = call.result(timeout_s=CALL_SECONDS).copy()  # Ray's arrays are read-only
                 except (RayError, RayServeException, TimeoutError) as error:
-                    call.cancel()
+                    with suppress(RayError, RayServeException):
+                        call.cancel()
                     trouble.note(f"no answer ({getattr(error, 'cause', None) or type(error).__name__})")
                     time.sleep(0.2)
                 else:

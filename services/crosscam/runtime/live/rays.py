@@ -3,16 +3,21 @@
 import logging
 import os
 import secrets
-import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from crosscam_engines import cache_folder
 from crosscam_engines.errors import CrosscamError
 
 OBJECT_STORE_BYTES = 200_000_000  # only crops travel
+# When we are killed, all of Ray ends but the raylet's agents, which try for minutes to report that. `read` returns
+# their ids once our end of the pipe has closed.
+GUARD = 'read -r agents; kill -9 $agents 2>/dev/null; rm -rf "$0"'
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
@@ -38,37 +43,42 @@ def local_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def ray_session(address: str | None, state: Path) -> Iterator[None]:
-    """On the cluster at `address`, or on a Ray of our own, which ends with this process however that ends."""
-    os.environ.update(QUIET | dict(os.environ) if address else local_environment(state / "ray"))
+def joined_ray(address: str) -> Iterator[None]:
+    os.environ.update(QUIET | dict(os.environ))
     import ray
 
-    # Ray's sockets need a short path. The link names the last folder, which a kill leaves behind.
-    link = state / "ray" / "last"
     try:
-        if address:
-            try:
-                ray.init(address, logging_level=logging.ERROR)
-            except (OSError, ValueError, ray.exceptions.RayError) as error:
-                raise CrosscamError(f"cannot join Ray at {address}: {str(error).splitlines()[0]}") from None
-        else:
-            _remove(link)
-            link.symlink_to(folder := tempfile.mkdtemp(prefix="crosscam-", dir="/tmp"))
+        ray.init(address, logging_level=logging.ERROR)
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
+        raise CrosscamError(f"cannot join Ray at {address}: {str(error).splitlines()[0]}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def private_ray(home: Path) -> Iterator[None]:
+    """It ends with this process, however that ends. `home`/session leads to its logs."""
+    os.environ.update(local_environment(home))
+    import ray
+
+    folder = Path(tempfile.mkdtemp(prefix="crosscam-", dir="/tmp"))  # its sockets need a short path
+    (home / "session").unlink(missing_ok=True)
+    (home / "session").symlink_to(folder / "session_latest")
+    with subprocess.Popen(["/bin/sh", "-c", GUARD, folder], stdin=subprocess.PIPE, start_new_session=True) as guard:
+        try:
             ray.init(
                 "local",
                 include_dashboard=False,
                 object_store_memory=OBJECT_STORE_BYTES,
                 logging_level=logging.ERROR,
-                _temp_dir=folder,
+                _temp_dir=str(folder),
             )
-        yield
-    finally:
-        ray.shutdown()
-        if not address:
-            _remove(link)
-
-
-def _remove(link: Path) -> None:
-    if link.is_symlink():
-        shutil.rmtree(link.readlink(), ignore_errors=True)
-        link.unlink()
+            raylet = next(child for child in psutil.Process().children() if child.name() == "raylet")
+            agents = [str(child.pid) for child in raylet.children() if "agent" in str(child.cmdline()).lower()]
+            assert guard.stdin
+            os.write(guard.stdin.fileno(), " ".join(agents).encode())
+            yield
+        finally:
+            ray.shutdown()

@@ -15,7 +15,7 @@ import msgspec
 from crosscam.addresses import is_url
 from crosscam.alerts.filters import parse_rules
 from crosscam.runtime.live.options import Access, Options, check_token, site_name
-from crosscam.runtime.live.rays import ray_session
+from crosscam.runtime.live.rays import joined_ray, private_ray
 from crosscam.runtime.live.watcher import Watcher
 from crosscam.runtime.threads import stopping_on_signals
 from crosscam.site import Site, read_site
@@ -55,7 +55,7 @@ class Service:
                 (settings := Settings(access.store())).apply(site)
             token, where = self._token()
             own(closing(watcher := Watcher(self.site_file, settings)))
-            own(ray_session(self.ray, self.state.absolute()))
+            own(joined_ray(self.ray) if self.ray else private_ray(self.state.absolute() / "ray"))
             own(stopping_on_signals(stop := threading.Event()))
             say(f"Serving on {own(self._deployed(access, token))}; the token is in {where}. Ctrl-C stops it.")
             while not stop.wait(1):
