@@ -15,7 +15,7 @@ from chart import rendered
 from crosscam.runtime.live.rays import local_environment
 from crosscam.store.server import server_program
 from rtsp import PASSWORD, Publisher, listening
-from serving import TOKEN, Client, Service, descendants, kill
+from serving import TOKEN, Client, Service, descendants, kill, running
 from support import RED, certificate, free_port, wait_until
 
 
@@ -72,9 +72,10 @@ def test_workers_share_the_cameras_and_take_over_a_dead_ones(cluster, recovers):
 
 def test_a_killed_node_is_replaced(cluster, recovers):
     first, now = cluster.site.items("alerts")[-1], time.time()
+    replicas = descendants(cluster.nodes.pid, "ServeReplica")
     print(file=cluster.nodes.stdin, flush=True)
     recovers("node killed", lambda: cluster.site.ready() and cluster.site.saw_someone_since(now + 5))
-    assert cluster.nodes.stdout.readline() == "replaced\n"
+    wait_until(lambda: not any(map(running, replicas)))
     assert [alert["id"] for alert in cluster.site.items("alerts")] == [first["id"]]
     wait_until(lambda: cluster.site.http.get(f"/api/people/{first['person']}").json()["last_seen"] > now + 5, pause=0.5)
 

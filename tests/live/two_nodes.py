@@ -24,6 +24,5 @@ print(cluster.address, flush=True)
 for _ in sys.stdin:
     cluster.remove_node(node, allow_graceful=False)
     node = cluster.add_node(num_cpus=8, **small)
-    print("replaced", flush=True)
 ray.shutdown()
 cluster.shutdown()

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crosscam.alerts.filters import Filter
+from crosscam.identity.blocks import BLOCK
 from crosscam.identity.ledger import Ledger
 from crosscam.identity.profile import Visit
 from crosscam.runtime.matching import Matching
@@ -71,6 +72,15 @@ def test_someone_who_returns_is_found_again(away, site):
     site.tell(4 + away, sighting("b", 1, 2 + away, 4 + away, look(7)))
     assert site.who("b", 1) == site.who("a", 7)
     assert [visit.camera for visit in site.stored()[site.who("a", 7)].visits] == ["a", "b"]
+
+
+def test_a_crowd_too_large_for_one_block_is_matched_as_well(site):
+    crowd = range(BLOCK + 50)
+    site.tell(2, *(sighting(f"a{n % 9}", n, 0, 2, look(n)) for n in crowd))
+    site.tell(30)
+    site.tell(32, *(sighting(f"{side}{n % 9}", n, 30, 32, look(n)) for n in crowd for side in "bc"))
+    found = [{site.who(f"{side}{n % 9}", n) for side in "abc"} for n in crowd]
+    assert sum(map(len, found)) == len(set().union(*found)) == len(crowd)
 
 
 def test_a_wrong_join_is_undone(site):

@@ -16,7 +16,7 @@ NEEDED_NEAR, NEEDED_FAR = 0.25, 0.55
 GAP_SECONDS = 120.0
 PATH_BONUS, PATH_SECONDS = 0.25, 1.5
 MERGE_SECONDS = 300.0
-SLACK = 0.2  # by how much a cosine may yet rise, with more crops or with other tracklets of the person
+SLACK = 0.15  # by how much a cosine may yet rise, with more crops or with other tracklets of the person
 
 
 def weigh(tracklets: Sequence[Sighting], profiles: Sequence[Profile], styles: Styles, now: float) -> Evidence:
@@ -28,7 +28,7 @@ def weigh(tracklets: Sequence[Sighting], profiles: Sequence[Profile], styles: St
     remainders = np.array([styles.remainder(profile.visits[-1].camera) for profile in profiles], np.float32)
     needed += (1 - needed) * STYLE_LIKENESS * remainders[:, None] * remainders
     bonus = np.zeros_like(needed)
-    bonus[: len(tracklets), : len(tracklets)] = PATH_BONUS * _continuations(tracklets)
+    bonus[: len(tracklets), : len(tracklets)] = PATH_BONUS * continuations(tracklets)
     weights = np.array([profile.weight for profile in profiles], np.float32)
     horizon = now - MERGE_SECONDS
     apart = _seen_together(profiles, min(horizon, *(tracklet.start for tracklet in tracklets)))
@@ -50,16 +50,16 @@ def _needed(gap: Floats) -> Floats:
     return cosine
 
 
-def _continuations(tracklets: Sequence[Sighting]) -> Floats:
+def continuations(tracklets: Sequence[Sighting]) -> Floats:
     """How surely one tracklet starts where another one was heading, from 0 to 1."""
     cameras = np.unique([tracklet.camera for tracklet in tracklets], return_inverse=True)[1]
     starts, ends = np.array([(tracklet.start, tracklet.end) for tracklet in tracklets]).T
-    gaps = starts - ends[:, None]
-    before, after = np.nonzero((cameras[:, None] == cameras) & (gaps > 0) & (gaps <= PATH_SECONDS))
-    gap = gaps[before, after]
+    before, after = np.nonzero(cameras[:, None] == cameras)
+    gap = starts[after] - ends[before]
+    before, after, gap = (values[(gap > 0) & (gap <= PATH_SECONDS)] for values in (before, after, gap))
     last, first = np.array([(tracklet.last_box, tracklet.first_box) for tracklet in tracklets]).transpose(1, 0, 2)
     velocities = np.array([tracklet.velocity for tracklet in tracklets])
-    fit: Floats = np.zeros_like(gaps)
+    fit = np.zeros((len(tracklets),) * 2, np.float32)
     fit[before, after] = closeness(moved(last[before], velocities[before], gap[:, None]), first[after])
     fit[before, after] *= 1 - 0.5 * gap / PATH_SECONDS
     return np.maximum(fit, fit.T)

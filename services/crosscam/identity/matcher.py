@@ -11,6 +11,7 @@ from typing import Protocol
 
 import msgspec
 
+from crosscam.identity.blocks import blocks
 from crosscam.identity.clustering import cluster
 from crosscam.identity.evidence import may_be, weigh
 from crosscam.identity.profile import Mark, Profile
@@ -127,7 +128,11 @@ class Matcher:
         profiles += stored.values()
         stored_ids = dict(enumerate(stored, len(recents)))
 
-        groups = cluster(weigh([recent.sighting for recent in recents], profiles, self._styles, events.time))
+        tracklets, groups = [recent.sighting for recent in recents], []
+        for block in blocks(tracklets, profiles, [*(recent.person for recent in recents), *stored]):
+            if own := [tracklets[item] for item in block if item < len(tracklets)]:
+                evidence = weigh(own, [profiles[item] for item in block], self._styles, events.time)
+                groups += [[block[place] for place in group] for group in cluster(evidence)]
         groups.sort(key=lambda group: -sum(profiles[item].confidence for item in group))
         taken, named = set(stored), {}
         left: dict[int, int | None] = {}  # who has lost tracklets, and where the weightiest of them went
