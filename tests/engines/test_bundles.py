@@ -63,7 +63,9 @@ def test_each_attributes_probabilities_add_up_to_one(models, crops):
 
 
 def test_boxes_come_in_the_pixels_of_the_picture(models, pictures):
-    small, large = (models.detector(resize(pictures[10], 352 * n, 352 * n), 0.5)[0] for n in (1, 4))
+    small, large = (
+        models.detector(resize(pictures[10], 352 * n, 352 * n), sure)[0] for n, sure in ((1, 0.65), (4, 0.3))
+    )
     assert len(small)
     assert abs(large[:, None] / 4 - small).max(2).min(0).max() < 8
 

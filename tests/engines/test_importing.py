@@ -6,6 +6,7 @@ import pytest
 from onnx import numpy_helper
 
 from crosscam import CrosscamError
+from crosscam_engines.arrays import iou
 from crosscam_engines.bundle import MEAN, STD
 from crosscam_engines.models import CropModel, Detector, open_model
 
@@ -63,3 +64,26 @@ def test_a_file_that_is_no_model_is_named(content, tmp_path):
         (tmp_path / "mine.onnx").write_bytes(content)
     with pytest.raises(CrosscamError, match=r"mine\.onnx: "):
         open_model(tmp_path / "mine.onnx", "apdr")
+
+
+def test_a_detector_from_hugging_face_is_announced_and_finds_the_same_people(
+    models, pictures, tmp_path, monkeypatch, caplog
+):
+    hub, name = pytest.importorskip("huggingface_hub"), "facebook/detr-resnet-50"
+    try:
+        hub.hf_hub_download(name, "config.json")
+    except OSError:
+        pytest.skip(f"needs {name} from huggingface.co")
+    monkeypatch.setenv("CROSSCAM_CACHE", str(tmp_path))
+    for picture in (pictures[10], pictures[10][:, :250]):
+        found, ours = Detector(open_model(name, "detector"))(picture, 0.9)[0], models.detector(picture, 0.3)[0]
+        assert len(found) >= 2
+        assert iou(found, ours).max(1).min() > 0.5
+    assert caplog.text.count("Downloading facebook/detr-resnet-50 from huggingface.co") == 1
+
+
+def test_a_slip_in_a_local_path_does_not_go_to_the_network(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    with pytest.raises(CrosscamError, match="not a model bundle"):
+        open_model("runs/detctor", "detector")

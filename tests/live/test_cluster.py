@@ -94,3 +94,24 @@ def test_a_second_site_shares_the_cluster_and_redis_and_sees_only_its_own(cluste
         second.close()
     assert "hunter" not in second.log
     assert {camera for person in cluster.site.items("people") for camera in person["cameras"]} == {"a", "b"}
+
+
+FLOOD = """
+import sys, numpy, ray
+from ray import serve
+from crosscam_engines.bundle import Bundle
+ray.init(sys.argv[1])
+apdr, model = serve.get_deployment_handle("apdr", "crosscam"), Bundle.open(None, "apdr").manifest
+crops = numpy.zeros((16, model.input.height, model.input.width, 3), numpy.uint8)
+while True:
+    for call in [apdr.remote(model.fingerprint, crops) for _ in range(16)]:
+        call.result()
+"""
+
+
+def test_a_busy_model_gets_more_replicas(cluster):
+    with subprocess.Popen([sys.executable, "-c", FLOOD, cluster.address], env=os.environ | cluster.env) as flood:
+        try:
+            wait_until(lambda: len(descendants(cluster.nodes.pid, "ServeReplica:crosscam:apdr")) > 1, 120, pause=1)
+        finally:
+            flood.kill()

@@ -13,6 +13,8 @@ from rtsp import PASSWORD, STREAMING, Publisher
 from serving import TOKEN, Service, kill, running
 from support import RED, wait_until, write_video
 
+RTP_CYCLE = 2**32 / 90_000  # seconds after which timestamps start again: to the receiver, a jump back
+
 
 def url(port, name, password=None):
     return f"rtsp://viewer:{password or quote(PASSWORD, safe='')}@127.0.0.1:{port}/{name}"
@@ -80,10 +82,10 @@ def test_a_camera_that_is_down_at_the_start_drops_or_goes_silent(service, rtsp_p
     assert service.metric("camera_reconnects_total", camera="hall") == 0
 
 
-def test_timestamps_jump_and_the_resolution_changes(service, yard, pictures, tmp_path):
+def test_timestamps_jump_or_reset_and_the_resolution_changes(service, yard, pictures, tmp_path):
     larger = write_video(tmp_path / "larger.mp4", [resize(one, 480, 480) for one in pictures], options=STREAMING)
     with service.broadcasts() as heard:
-        for change in ({}, {"jump": 3600}, {"film": larger}):
+        for change in ({}, {"jump": 3600}, {"jump": RTP_CYCLE}, {"film": larger}):
             vars(yard).update(change)
             seen = len(heard("yard"))
             wait_until(lambda: sum(bool(boxes.tracklets) for boxes in heard("yard")[seen:]) > 10)  # noqa: B023
@@ -192,3 +194,14 @@ def test_no_secret_has_been_told(service, rtsp_port):
     assert len(told) > 10
     assert "hunter" in TOKEN
     assert not [line for text in told for line in text.splitlines() if "hunter" in line]
+
+
+def test_if_ray_dies_the_service_says_so_and_ends(service):
+    started = service.processes()
+    kill([process for process in started if process.name() == "raylet"])
+    try:
+        assert service.process.wait(120) == 1
+        wait_until(lambda: not any(map(running, started)))
+    finally:
+        kill(started)
+    assert "Ray has died" in service.log

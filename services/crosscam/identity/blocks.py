@@ -13,7 +13,7 @@ BLOCK, PARTNERS = 300, 3
 
 
 def blocks(tracklets: Sequence[Sighting], profiles: Sequence[Profile], people: Sequence[int | None]) -> list[list[int]]:
-    """`profiles` start with those of the tracklets. Items that have one of `people` stay together, whatever the size."""
+    """`profiles` start with the tracklets'. Items that are one of `people` stay together, however many they are."""
     if len(profiles) <= BLOCK:
         return [list(range(len(profiles)))]
     by_person: dict[int | None, list[int]] = {}

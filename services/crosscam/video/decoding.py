@@ -2,6 +2,7 @@
 
 import math
 import ssl
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
@@ -17,6 +18,9 @@ from crosscam.video.frames import Clock, Frame
 from crosscam.video.source import Source
 from crosscam_engines.arrays import Image
 from crosscam_engines.errors import CrosscamError
+
+# Each protocol takes only some of our options.
+warnings.filterwarnings("ignore", category=av.UnusedOptionWarning, module=__name__)
 
 FALLBACK_FPS, MAX_FPS = 25.0, 240
 NETWORK_TIMEOUT = 6.0

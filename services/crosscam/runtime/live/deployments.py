@@ -142,6 +142,7 @@ def assemble(access: Access, token: str, options: Options, site_file: Path | Non
 
     def model(kind: Kind, location: str | None) -> Any:
         scaling = {"min_replicas": 1, "max_replicas": options.max_model_replicas, "target_ongoing_requests": 4}
+        scaling |= {"upscale_delay_s": 5, "look_back_period_s": 15}
         settings = {"autoscaling_config": scaling, "max_ongoing_requests": 2 * CALLS_A_BATCH}
         return deploy(ModelServer, kind, options.model_cpus or LIGHT, options.gpu_share, **settings).bind(
             kind, location

@@ -77,6 +77,8 @@ class Feed(Background):
                     return
             except (CrosscamError, OSError) as error:
                 problem = str(error)
+            except Exception as error:  # one odd camera must not take down the worker and its others
+                problem = f"it cannot be read ({type(error).__name__})"
             if not self._stop.is_set():
                 self._status.reconnects += self._status.state == "online"
                 self._status.state, self._status.problem, self._status.lag = "offline", problem, 0

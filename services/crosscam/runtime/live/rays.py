@@ -43,7 +43,7 @@ def local_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def joined_ray(address: str) -> Iterator[None]:
+def joined_ray(address: str) -> Iterator[list[psutil.Process]]:
     os.environ.update(QUIET | dict(os.environ))
     import ray
 
@@ -52,14 +52,14 @@ def joined_ray(address: str) -> Iterator[None]:
     except (OSError, ValueError, ray.exceptions.RayError) as error:
         raise CrosscamError(f"cannot join Ray at {address}: {str(error).splitlines()[0]}") from None
     try:
-        yield
+        yield []
     finally:
         ray.shutdown()
 
 
 @contextmanager
-def private_ray(home: Path) -> Iterator[None]:
-    """It ends with this process, however that ends. `home`/session leads to its logs."""
+def private_ray(home: Path) -> Iterator[list[psutil.Process]]:
+    """Gives the processes that it cannot do without. It ends with ours, however that ends."""
     os.environ.update(local_environment(home))
     import ray
 
@@ -75,10 +75,11 @@ def private_ray(home: Path) -> Iterator[None]:
                 logging_level=logging.ERROR,
                 _temp_dir=str(folder),
             )
-            raylet = next(child for child in psutil.Process().children() if child.name() == "raylet")
+            own = {child.name(): child for child in psutil.Process().children()}
+            raylet = own["raylet"]
             agents = [str(child.pid) for child in raylet.children() if "agent" in str(child.cmdline()).lower()]
             assert guard.stdin
             os.write(guard.stdin.fileno(), " ".join(agents).encode())
-            yield
+            yield [raylet, own["gcs_server"]]
         finally:
             ray.shutdown()

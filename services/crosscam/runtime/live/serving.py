@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import psutil
 
 from crosscam.addresses import is_url
 from crosscam.alerts.filters import parse_rules
@@ -55,11 +56,13 @@ class Service:
                 (settings := Settings(access.store())).apply(site)
             token, where = self._token()
             own(closing(watcher := Watcher(self.site_file, settings)))
-            own(joined_ray(self.ray) if self.ray else private_ray(self.state.absolute() / "ray"))
+            vital = own(joined_ray(self.ray) if self.ray else private_ray(self.state.absolute() / "ray"))
             own(stopping_on_signals(stop := threading.Event()))
             say(f"Serving on {own(self._deployed(access, token))}; the token is in {where}. Ctrl-C stops it.")
             while not stop.wait(1):
                 watcher.check_health()
+                if any(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE for process in vital):
+                    raise CrosscamError("Ray has died; all that was stored is kept, so start the service again")
 
     def _check(self, site: Site) -> None:
         """What can be known at once. A stream may well be down for now."""
@@ -99,10 +102,9 @@ class Service:
             options = msgspec.structs.replace(options, gpu_share=round(share, 3))
         serve.start(http_options={"host": self.host, "port": self.port}, logging_config=COMMON["logging_config"])
         try:
-            try:
-                serve.run(assemble(access, token, options), name=access.site, route_prefix=prefix or "/")
-            except RuntimeError as error:
-                raise CrosscamError(f"the service did not start: {str(error).strip().splitlines()[-1]}") from None
-            yield f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}{prefix}"
-        finally:
+            serve.run(assemble(access, token, options), name=access.site, route_prefix=prefix or "/")
+        except RuntimeError as error:
             serve.delete(access.site)
+            raise CrosscamError(f"the service did not start: {str(error).strip().splitlines()[-1]}") from None
+        yield f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}{prefix}"
+        serve.delete(access.site)  # not after a failure: Ray may be gone

@@ -6,7 +6,7 @@ import redis
 
 from crosscam.alerts.filters import parse_rules
 from crosscam.runtime.live.background import Background, Trouble
-from crosscam.site import Site, read_site
+from crosscam.site import read_site
 from crosscam.store.settings import Settings
 from crosscam_engines.errors import CrosscamError
 
@@ -21,17 +21,17 @@ class Watcher(Background):
         self.start(self._watch)
 
     def _watch(self) -> None:
-        seen, parsed = None, Site({})
+        seen, site = None, None
         while not self._stop.wait(LOOK_SECONDS):
             try:
-                earlier, seen = seen, (about := self._path.stat()).st_mtime_ns + about.st_size
-                if seen != earlier:  # it may be half written: wait for it to stand still
-                    parsed = Site({})
+                about = self._path.stat()
+                if seen != (version := (about.st_mtime_ns, about.st_size)):
+                    seen, site = version, None  # it may be half written: wait for it to stand still
                     continue
-                parsed = parsed if parsed.cameras else read_site(self._path)
+                site = site or read_site(self._path)
                 if vocabulary := self._settings.vocabulary:
-                    parse_rules(parsed.alerts, vocabulary)
-                self._settings.apply(parsed)
+                    parse_rules(site.alerts, vocabulary)
+                self._settings.apply(site)
                 self._trouble.note(None)
             except (CrosscamError, OSError) as error:
                 self._trouble.note(f"{error}; its earlier settings stay in force")
