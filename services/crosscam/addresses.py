@@ -24,9 +24,9 @@ def host(url: str) -> str:
 
 
 def check_login(url: str, where: str) -> None:
-    """A raw / ? or # ends the login early, and the user's name would be looked up as a host."""
-    if re.match(r"[^/?#@:\[]*:(?!\d+[/?])[^/?#@]*[/?#].*@", url.partition("://")[2]):
-        raise CrosscamError(f"{where}: write the password's / ? and # as %2F %3F and %23")
+    """A raw / ? or # ends the login early, and a part of it would be looked up as a host."""
+    if re.match(r"[^/?#:\[]*:[^/?#]*[/?#].*@", url.partition("://")[2], re.DOTALL):
+        raise CrosscamError(f"{where}: write the password's / ? and # as %2F %3F and %23, and an @ in the path as %40")
 
 
 def public_form(location: str) -> str:

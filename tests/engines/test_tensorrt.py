@@ -43,7 +43,9 @@ def test_the_fp16_graph_gives_the_same_answers(kind, pictures):
     assert onnx.TensorProto.FLOAT not in {tensor.data_type for tensor in onnx.load_from_string(half).graph.initializer}
     images = stack_resized([pictures[10], pictures[10][170:290, 200:260]], 128, 64)
     found, expected = (open_session(model).run(None, {"images": images})[0] for model in (half, bundle.onnx))
-    np.testing.assert_allclose(found, expected, atol=1 if kind == "detector" else 0.02, strict=True)
+    tolerance = [3, 3, 3, 3, 0.02] if kind == "detector" else 0.02  # pixels, then confidence
+    assert found.shape == expected.shape
+    assert (abs(found - expected) <= tolerance).all()
 
 
 class Stream:

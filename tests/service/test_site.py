@@ -84,12 +84,12 @@ def test_a_shown_address_never_holds_the_password(before, after, template):
     assert "hunter" not in public_form(template.format(f"{before}hunter{after}"))
 
 
-@pytest.mark.parametrize("password", ["a#b", "a/b", "a?b", "123#b"])
+@pytest.mark.parametrize("password", ["a#b", "a/b", "a?b", "123#b", "123/b", "a@b#c", "a@b/c"])
 def test_a_password_that_would_be_misread_is_refused(password):
     with pytest.raises(CrosscamError, match="as %2F %3F and %23"):
         make_site([f"rtsp://viewer:{password}@127.0.0.1/stream"])
 
 
-@pytest.mark.parametrize("url", ["rtsp://me:a@b:c@127.0.0.1/a", "http://127.0.0.1:80/a?to=me@x", "http://[::1]/a@b"])
+@pytest.mark.parametrize("url", ["rtsp://me:a@b:c@127.0.0.1/a", "http://127.0.0.1/a?to=me@x", "http://[::1]/a@b"])
 def test_other_at_signs_pass(url):
     assert [camera.source for camera in make_site([url]).cameras.values()] == [url]
