@@ -16,7 +16,6 @@ from urllib.parse import quote
 
 import av
 import numpy as np
-from measure import CROSSCAM, cost
 
 from crosscam.camera.camera import MIN_DESCRIBED_QUALITY
 from crosscam.camera.observer import Observation, crop_qualities
@@ -83,10 +82,11 @@ def play(scenes, score):
             ledger.record(Events(ids.time, {(camera, n): who for camera, n, who in ids.assigned}, dict(ids.merged)))
         (tracks := playing.folder / "served").mkdir()
         for name, camera in playing.cameras.items():
-            log, sent = TrackLog(name, ledger, Spool(playing.folder)), np.array(camera.sent)
+            log, sent = TrackLog(name, ledger, Spool(playing.folder)), camera.sent
+            missed = len(sent) - playing.heard(name)[-1].frame  # before the service connected
             for seen in filter(lambda seen: seen.tracklets, playing.heard(name)):
                 numbers, boxes, confidences = map(np.array, zip(*seen.tracklets, strict=True))
-                index = int(np.abs(sent - seen.time).argmin())
+                index = missed + seen.frame - 1
                 observed = Observation(index + 1 - LEAD, seen.time, boxes, confidences, None, None, None)
                 log.add(observed, dict(enumerate(numbers.tolist())))
                 good = crop_qualities(boxes, confidences, *playing.films[name][1]) >= MIN_DESCRIBED_QUALITY
@@ -94,17 +94,19 @@ def play(scenes, score):
                     good_from.setdefault((name, number), sent[index])
             log.write(tracks / f"{name}.txt", playing.folder / "unused.txt")
 
-        delays = []
+        # For each final person: from their first good view to the first alert on any tracklet of theirs.
+        viewed, alerted = {}, {}
+        for tracklet, at in sorted(good_from.items(), key=lambda view: view[1]):
+            viewed.setdefault(ledger.person(tracklet), at)
         for came, alert in playing.alerts:
-            views = [at for tracklet, at in good_from.items() if ledger.person(tracklet, came) == alert["person"]]
-            delays += [came - min(views)] if views else []
-        row = ["+".join(scene.name for scene in scenes), "", ""]
-        row += [f"{playing.service.metric('camera_dropped_frames_total'):.0f}", len(delays)]
-        row += [f"{seconds:.2f}" for seconds in np.percentile(delays, [50, 95])]
-        if len(scenes) == 1:
-            cost(CROSSCAM, "run", *videos, "--out", playing.folder / "run")
-            row[1:3] = (score(scenes[0], folder)["idf1"] for folder in (tracks, playing.folder / "run" / "tracks"))
-    print("|", " | ".join(map(str, row)), "|", flush=True)
+            for tracklet in good_from:
+                if ledger.person(tracklet, came) == alert["person"]:
+                    alerted.setdefault(ledger.person(tracklet), came)
+        delays = sorted(round(alerted[person] - viewed[person], 2) for person in alerted if person)
+        dropped, standing = playing.service.metric("camera_dropped_frames_total"), len(playing.service.items("alerts"))
+        print(", ".join(f"{scene.name}: IDF1 {score(scene, tracks)['idf1']}" for scene in scenes))
+        print(f"{dropped:.0f} frames dropped; {len(playing.alerts)} alerts sent, of which {standing} stand")
+        print(f"Seconds to the alert: median {np.median(delays):.2f}, p95 {np.percentile(delays, 95):.2f}:", *delays)
 
 
 def soak(scene, minutes):
@@ -129,7 +131,6 @@ def main():
     if arguments.soak:
         return soak(folder / arguments.scenes[0], arguments.soak)
     score = runpy.run_path(str(arguments.reference / "tools" / "score.py"))["score"]
-    print("| scene | IDF1 | of `run` | frames dropped | alerts | median delay | p95 |\n" + "|---" * 7 + "|")
     for names in arguments.scenes:
         play([folder / name for name in names.split("+")], score)
     return None

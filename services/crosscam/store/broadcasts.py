@@ -10,6 +10,7 @@ from crosscam.store.site import SiteStore
 
 class Boxes(msgspec.Struct, frozen=True, tag="boxes"):
     camera: str
+    frame: int  # counted from the camera's last connection
     time: float
     tracklets: list[tuple[int, Box, float]]  # each one's number, box and confidence
 

@@ -57,7 +57,7 @@ class Feed(Background):
         with self._tracking:
             tracklets, sightings = self._camera.update(seen)
         rows = [(n, tuple(seen.boxes[row].tolist()), float(seen.confidences[row])) for row, n in tracklets.items()]
-        self._outbox.add(sightings, Boxes(self.name, frame.time, rows))
+        self._outbox.add(sightings, Boxes(self.name, frame.number, frame.time, rows))
         self._status.lag, self._in_work_since = max(time.time() - frame.time, 0), math.inf
 
     def check_health(self) -> None:
