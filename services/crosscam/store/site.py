@@ -58,15 +58,13 @@ class RunStore(SiteStore):
     @contextmanager
     def transaction(self) -> Iterator[Any]:
         yield (batch := self.client.pipeline())
-        self._keep_alive(batch)
-
-    def keep_alive(self) -> None:
-        self._keep_alive(self.client.pipeline())
-
-    def _keep_alive(self, batch: Any) -> None:
         for key in self.key.made:
             batch.expire(key, ABANDONED_SECONDS)
         batch.execute()
+
+    def keep_alive(self) -> None:
+        with self.transaction():
+            pass
 
     def close(self) -> None:
         with suppress(redis.RedisError):

@@ -74,22 +74,18 @@ class SiteMatcher(Background):
         for id, generation in self._store.generations.all().items():
             if id not in matchings:
                 matchings[id] = Matching(self._store, generation, self._fence.transaction)
-        rules, vocabulary, retention = (
-            self._settings.rules.all(),
-            self._settings.vocabulary,
-            self._settings.file.retention,
-        )
+        rules, in_use = self._settings.rules.all(), self._settings.vocabulary
+        retention = self._settings.file.retention
         self._webhooks.urls = {name: rule.webhook for name, rule in rules.items() if rule.webhook}
         problems = []
         for matching in matchings.values():
-            filters = {}
+            filters, vocabulary = {}, matching.gallery.generation.vocabulary
             for name, rule in sorted(rules.items()):
                 try:
-                    filters[name] = Filter.parse(rule.when, matching.gallery.generation.vocabulary)
+                    filters[name] = Filter.parse(rule.when, vocabulary)
                 except CrosscamError as error:
-                    problems += [f"{name} cannot alert: {error}"] * (
-                        matching.gallery.generation.vocabulary == vocabulary
-                    )
+                    if vocabulary == in_use:  # earlier models may well lack an attribute
+                        problems.append(f"{name} cannot alert: {error}")
             matching.filters, matching.retention = filters, retention
             matching.expire(time.time())
         self._rule_trouble.note("; ".join(problems) or None)
