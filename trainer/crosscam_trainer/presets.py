@@ -78,7 +78,7 @@ PRESETS: dict[tuple[Kind, str], Preset] = {
             fused_size=128,
             gate_size=32,
         ),
-        ApdrRecipe(people=14, unlinked=8, invented=12, first_stage=0, smoothing=0.1, other_cameras=True),
+        ApdrRecipe(people=14, unlinked=6, invented=8, first_stage=0, smoothing=0.1, other_cameras=True),
         Schedule(9000, 1.5e-3),
         set="market+peta",
         frozen=("early",),

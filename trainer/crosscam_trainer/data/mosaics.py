@@ -31,8 +31,10 @@ class Mosaics:
                 cut = whole.clip(0, [right - left, bottom - top] * 2)
                 boxes += list(cut + [left, top] * 2)
                 visible += list(area(cut) / np.maximum(area(whole), 1))
-        if self.cutouts and rng.random() < 0.55:
+        if self.cutouts and rng.random() < 0.65:
             self._paste_crowd(rng, canvas, boxes, visible)
+        if boxes and rng.random() < 0.4:
+            self._paste_obstacle(rng, canvas, boxes[rng.integers(len(boxes))])
         if rng.random() < 0.5:
             canvas = degrade(canvas, rng, smallest=0.6)
         found, shares = np.array(boxes, np.float32).reshape(-1, 4), np.array(visible)
@@ -69,7 +71,7 @@ class Mosaics:
             x, y = side * rng.random(), rng.uniform(0.8 * height, side + 0.2 * height)
             for _ in range(rng.integers(1, 4)):
                 nearer = rng.normal(0, 0.13)
-                figures.append((y + nearer * height, x + rng.normal(0, 0.3 * height), height * (1 + nearer / 2)))
+                figures.append((y + nearer * height, x + rng.normal(0, 0.22 * height), height * (1 + nearer / 2)))
         uncovered = [np.ones(canvas.shape[:2], np.float32) for _ in boxes]
         for feet, x, height in sorted(figures):
             colours, alpha = self._figure(rng, int(height))
@@ -87,6 +89,16 @@ class Mosaics:
         for index, (box, mask) in enumerate(zip(boxes, uncovered, strict=True)):
             left, top, right, bottom = box.astype(int)
             visible[index] *= mask[top:bottom, left:right].sum() / max((right - left) * (bottom - top), 1)
+
+    def _paste_obstacle(self, rng: np.random.Generator, canvas: Image, box: Boxes) -> None:
+        """A pole, sign or counter in front of someone, whose box stays whole."""
+        sides = box[2:] - box[:2]
+        size = sides * [(0.2, 1.5), (1.1, 0.3), (1.5, 0.25)][rng.integers(3)] * rng.uniform(0.6, 1.2, 2)
+        corner = box[:2] + sides * rng.random(2) - size / 2
+        left, top, right, bottom = np.concatenate([corner, corner + size]).clip(0, len(canvas)).astype(int)
+        if right > left and bottom > top:
+            scrap = self.photos[int(rng.integers(len(self.photos)))].image[:48, :48]
+            canvas[top:bottom, left:right] = resize(scrap, bottom - top, right - left)
 
     def _figure(self, rng: np.random.Generator, height: int) -> tuple[Image, Image]:
         cutout = self.cutouts[int(rng.integers(len(self.cutouts)))]

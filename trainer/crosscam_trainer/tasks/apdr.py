@@ -86,8 +86,8 @@ class ApdrTask(Task):
         }
         if lessons is not None and self.to_teacher is not None:
             target = self.tensor(lessons)
-            losses["teacher_ranks"] = 2 * similarity_distillation(feature, target)
-            losses["teacher"] = 8 * (1 - F.cosine_similarity(self.to_teacher(features.embedding), target)).mean()
+            losses["teacher_ranks"] = similarity_distillation(feature, target)
+            losses["teacher"] = 4 * (1 - F.cosine_similarity(self.to_teacher(features.embedding), target)).mean()
         return losses
 
     def _batch(self, picks: Ints, rng: np.random.Generator) -> tuple[Tensor, Floats | None]:
