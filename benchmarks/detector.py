@@ -10,7 +10,8 @@ import numpy as np
 
 from crosscam.video.opening import open_source
 from crosscam_engines.arrays import iou
-from crosscam_engines.models import Detector, open_model
+from crosscam_engines.detector import Detector
+from crosscam_engines.models import open_model
 
 
 def average_precision(detector, scene):

@@ -17,10 +17,10 @@ from urllib.parse import quote
 import av
 import numpy as np
 
-from crosscam.camera.camera import MIN_DESCRIBED_QUALITY
 from crosscam.camera.observer import Observation, crop_qualities
+from crosscam.camera.tracklet import MIN_DESCRIBED_QUALITY
+from crosscam.identity.events import Events
 from crosscam.identity.ledger import Ledger
-from crosscam.identity.matcher import Events
 from crosscam.output.spool import Spool
 from crosscam.output.tracks import TrackLog
 
@@ -87,9 +87,9 @@ def play(scenes, score):
             for seen in filter(lambda seen: seen.tracklets, playing.heard(name)):
                 numbers, boxes, confidences = map(np.array, zip(*seen.tracklets, strict=True))
                 index = missed + seen.frame - 1
-                observed = Observation(index + 1 - LEAD, seen.time, boxes, confidences, None, None, None)
+                observed = Observation(index + 1 - LEAD, seen.time, seen.size, boxes, confidences, None, None, None)
                 log.add(observed, dict(enumerate(numbers.tolist())))
-                good = crop_qualities(boxes, confidences, *playing.films[name][1]) >= MIN_DESCRIBED_QUALITY
+                good = crop_qualities(boxes, confidences, *seen.size[::-1]) >= MIN_DESCRIBED_QUALITY
                 for number in numbers[good].tolist():
                     good_from.setdefault((name, number), sent[index])
             log.write(tracks / f"{name}.txt", playing.folder / "unused.txt")
@@ -102,10 +102,11 @@ def play(scenes, score):
             for tracklet in good_from:
                 if ledger.person(tracklet, came) == alert["person"]:
                     alerted.setdefault(ledger.person(tracklet), came)
+        sent = {alert["id"] for _, alert in playing.alerts}
         delays = sorted(round(alerted[person] - viewed[person], 2) for person in alerted if person)
         dropped, standing = playing.service.metric("camera_dropped_frames_total"), len(playing.service.items("alerts"))
         print(", ".join(f"{scene.name}: IDF1 {score(scene, tracks)['idf1']}" for scene in scenes))
-        print(f"{dropped:.0f} frames dropped; {len(playing.alerts)} alerts sent, of which {standing} stand")
+        print(f"{dropped:.0f} frames dropped; {len(sent)} alerts sent, of which {standing} stand")
         print(f"Seconds to the alert: median {np.median(delays):.2f}, p95 {np.percentile(delays, 95):.2f}:", *delays)
 
 

@@ -19,7 +19,7 @@ from crosscam.store.connection import connect
 from crosscam.store.gallery import Generation
 from crosscam.store.site import RunStore
 from crosscam_engines.bundle import Bundle
-from crosscam_engines.models import CropModel
+from crosscam_engines.model import CropModel
 from crosscam_trainer.data.market import MARKET
 from crosscam_trainer.data.people import outputs
 

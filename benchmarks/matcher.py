@@ -21,7 +21,7 @@ from crosscam.identity.person import Person
 from crosscam.identity.profile import MAX_PORTRAITS, Profile, Visit
 from crosscam.runtime.live.matcher import SiteMatcher
 from crosscam.sightings import Portrait, Sighting, pack
-from crosscam.site import RuleSettings
+from crosscam.site.settings import RuleSettings
 from crosscam.store.connection import client_of
 from crosscam.store.gallery import Generation
 from crosscam.store.server import persistent_server

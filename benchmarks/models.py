@@ -10,8 +10,10 @@ from functools import partial
 import numpy as np
 
 from crosscam_engines.bundle import KINDS
+from crosscam_engines.detector import Detector
 from crosscam_engines.images import resize
-from crosscam_engines.models import CropModel, Detector, open_model
+from crosscam_engines.model import CropModel
+from crosscam_engines.models import open_model
 
 BATCH = 8
 picture = np.random.default_rng(0).integers(256, size=(320, 416, 3), dtype=np.uint8)

@@ -5,8 +5,9 @@ from crosscam.store.connection import connect
 from crosscam.store.server import private_server
 from crosscam.store.site import RunStore
 from crosscam_engines.models import Models
+from hosted import hosted
 from rtsp import rtsp_server
-from support import RED, WEST_EAST, crosscam_cli, read_pictures, write_video
+from support import RED, WEST_EAST, crosscam_cli, program, read_pictures, write_video
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -51,6 +52,20 @@ def pictures():
 @pytest.fixture(scope="session")
 def clip(pictures, tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", pictures)
+
+
+@pytest.fixture
+def host(store, models):
+    """The API and a matcher, on the test's store."""
+    with hosted(store, models) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
 @pytest.fixture(scope="session")

@@ -3,16 +3,15 @@
 import os
 import signal
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 
 import httpx
-import msgspec
 import psutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from crosscam.store.broadcasts import Boxes, Ids
+from crosscam.store.broadcasts import Ids, Listener
 from crosscam.store.connection import client_of
 from crosscam.store.site import SiteStore
 from support import CLI, free_port, wait_until
@@ -100,18 +99,17 @@ class Service(Client):
         heard = []
 
         def of(camera=None):
-            while message := channel.get_message():
-                if message["type"] == "message":
-                    heard.append(msgspec.msgpack.decode(message["data"], type=Boxes | Ids))
-            return [message for message in heard if getattr(message, "camera", None) == camera]
+            heard.extend(listener.heard())
+            return [
+                one for one in heard if (getattr(one, "camera", None) == camera if camera else isinstance(one, Ids))
+            ]
 
-        with self.store.client.pubsub() as channel:
-            channel.subscribe(self.store.key("live"))
+        with closing(Listener(self.store)) as listener:
             yield of
 
     def seconds_seen(self, person, start, end):
         (generation,) = self.store.generations.all().values()
-        visits = self.store.gallery(generation).load([person])[person].visits
+        visits = self.store.gallery(generation).whole(person).visits
         return sum(max(min(visit.end, end) - max(visit.start, start), 0) for visit in visits)
 
     def close(self):

@@ -117,8 +117,9 @@ def look(seed):
     return unit(np.random.default_rng(seed).normal(size=512))
 
 
-def sighting(camera, tracklet, start, end, embedding, **attributes):
-    """Of someone well seen, far from where any other tracklet ends."""
+def sighting(camera, tracklet, start, end, embedding, feet=None, **attributes):
+    """Of someone well seen, far from where any other tracklet ends. `feet` gives their place at each time."""
+    trail = [(time - end, *feet(time), 0.2) for time in np.arange(end, start - 0.01, -0.2)[:125][::-1]] if feet else []
     box = (1000.0 * tracklet, 0.0, 1000.0 * tracklet + 30, 90.0)
     return Sighting(
         camera=camera,
@@ -135,4 +136,6 @@ def sighting(camera, tracklet, start, end, embedding, **attributes):
         attributes=pack(3 * probabilities(**attributes)),
         described=3,
         portrait=Portrait(camera, end, 1.0, b"jpeg"),
+        size=(640, 480) if feet else (0, 0),
+        trail=np.array(trail, "<f2").tobytes(),
     )

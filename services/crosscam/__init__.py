@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from crosscam_engines.errors import CrosscamError
 
 if TYPE_CHECKING:
-    from crosscam.alerts.rules import Alert
+    from crosscam.alerts.alert import Alert
     from crosscam.attributes import Reading
     from crosscam.describing import describe
     from crosscam.identity.person import Person
@@ -17,7 +17,7 @@ __all__ = ["Alert", "CrosscamError", "Person", "Reading", "Result", "describe", 
 
 # Imported on first use, so that `crosscam --help` does not wait for the decoders and models.
 _HOMES = {
-    "Alert": "alerts.rules",
+    "Alert": "alerts.alert",
     "Person": "identity.person",
     "Reading": "attributes",
     "Result": "output.results",

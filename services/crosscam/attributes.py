@@ -1,13 +1,13 @@
 """From JCM's probabilities to what is said of a person."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import cv2
 import msgspec
 import numpy as np
 
 from crosscam_engines.arrays import Floats, Image
-from crosscam_engines.models import CropModel
+from crosscam_engines.model import CropModel
 from crosscam_engines.vocabulary import UNKNOWN, Vocabulary, spans
 
 MIN_CONFIDENCE = 0.6
@@ -20,12 +20,14 @@ class Reading(msgspec.Struct, frozen=True):
     confidence: float  # the probability of the likeliest value, also where that is too low to name it
 
 
-def attribute_probabilities(model: CropModel, crops: Sequence[Image]) -> Floats:
+def attribute_probabilities(model: CropModel, crops: Sequence[Image], without: Container[str] = ()) -> Floats:
     """A row for each crop. One that cannot show colour gets nearly even odds on all of them."""
     rows = model(crops)
     colorless = [not _shows_color(crop) for crop in crops]
     for name, span in spans(model.manifest.vocabulary).items():
-        if name.endswith("_color"):
+        if name in without:
+            rows[:, span] = 1 / (span.stop - span.start)
+        elif name.endswith("_color"):
             rows[colorless, span] = 0.1 * rows[colorless, span] + 0.9 / (span.stop - span.start)
     return rows
 

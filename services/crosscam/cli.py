@@ -57,6 +57,8 @@ def _parser() -> ArgumentParser:
     demo = commands.add_parser("demo", help="run on two short clips that come with crosscam")
     demo.add_argument("--out", type=Path, metavar="DIR", help="a new or empty folder (default: crosscam-demo)")
     demo.add_argument("--video", action="store_true", help="also write an annotated video.mp4")
+    demo.add_argument("--serve", action="store_true", help="play the clips over and over, and open the dashboard")
+    demo.add_argument("--port", type=int, default=8000, help="for --serve (default: 8000)")
     demo.set_defaults(command=_demo)
 
     run = commands.add_parser("run", help="follow the people in videos, streams or image folders")
@@ -67,7 +69,7 @@ def _parser() -> ArgumentParser:
     run.add_argument("--fps", type=float, help="frame rate of the sources (default: their own; 5 for a folder)")
     run.set_defaults(command=_run)
 
-    serve = commands.add_parser("serve", help="watch a site's cameras until stopped, with an HTTP API")
+    serve = commands.add_parser("serve", help="watch a site's cameras until stopped, with a dashboard and an API")
     serve.add_argument("site", type=Path, metavar="site.yaml")
     serve.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     serve.add_argument("--port", type=int, default=8000, help="default: 8000")
@@ -79,6 +81,19 @@ def _parser() -> ArgumentParser:
     serve.add_argument("--workers", type=int, default=1, metavar="N", help="camera workers (default: 1)")
     serve.add_argument("--gpu-share", type=float, default=0, metavar="SHARE", help="of a GPU for each replica")
     serve.set_defaults(command=_serve)
+
+    search = commands.add_parser("search", help="find people in a finished run or on a running site")
+    search.add_argument("target", metavar="DIR|URL", help="a run's --out folder; or a site, with CROSSCAM_TOKEN set")
+    search.add_argument("terms", nargs="*", metavar="FILTER", help="upper_color=red backpack=yes")
+    search.add_argument("--photo", type=Path, metavar="IMAGE", help="people like the one in this crop or frame")
+    search.add_argument("--pick", type=int, metavar="N", help="which of the photo's people (default: 0, the largest)")
+    search.add_argument("--like", type=int, metavar="ID", help="people like this person")
+    search.add_argument("--camera", metavar="NAME", help="only those seen on this camera")
+    search.add_argument("--zone", metavar="NAME", help="only those seen in this zone")
+    for option in ("since", "until"):
+        search.add_argument(f"--{option}", metavar="TIME", help="seconds; on a site also 2027-01-31T18:30")
+    search.add_argument("--limit", type=int, default=20, metavar="N", help="default: 20")
+    search.set_defaults(command=_search)
 
     describe = commands.add_parser("describe", help="embeddings and attributes for a folder of crops")
     describe.add_argument("folder", type=Path, metavar="IMAGE_DIR")
@@ -92,9 +107,9 @@ def _parser() -> ArgumentParser:
     build = commands.add_parser("build", help="build the TensorRT engines for this machine's GPU")
     build.set_defaults(command=_build)
 
-    for command in (run, serve, describe, doctor, build):
+    for command in (run, serve, search, describe, doctor, build):
         for option, model in MODELS.items():
-            if (command, option) != (describe, "detector"):
+            if (command, option) not in ((describe, "detector"), (search, "attributes")):
                 command.add_argument(f"--{option}", type=Path, metavar="MODEL", help=model)
     for command in (run, serve, doctor):
         command.add_argument("--redis", metavar="URL", help="default: $CROSSCAM_REDIS_URL, or a private server")
@@ -107,11 +122,24 @@ def _demo(arguments: Namespace) -> int:
     from crosscam.output.results import free_folder
 
     print("Two views cut from one video of a campus (PETS2009, University of Reading), with an alert on red tops.")
+    if arguments.serve:
+        return _serve_demo(arguments.port)
     clips = [DEMO / "west.mp4", DEMO / "east.mp4"]
     out, started = free_folder(arguments.out, "crosscam-demo"), time.monotonic()
     return _summarise(
         crosscam.run(clips, out=out, alerts="upper_color=red", video=arguments.video, progress=_watched()), started
     )
+
+
+def _serve_demo(port: int) -> int:
+    from tempfile import TemporaryDirectory
+
+    from crosscam.runtime.live.options import Options
+    from crosscam.runtime.live.serving import Service
+
+    with TemporaryDirectory(prefix="crosscam-demo-") as state:
+        Service(DEMO / "site.yaml", Path(state), "127.0.0.1", port, None, 1, None, Options(), demo=True).run(_say)
+    return 0
 
 
 def _run(arguments: Namespace) -> int:
@@ -144,7 +172,20 @@ def _serve(arguments: Namespace) -> None:
         raise crosscam.CrosscamError("--redis-gb is at least 0.001")
     state = arguments.state or arguments.site.with_name(f"{arguments.site.stem}-state")
     where = arguments.host, arguments.port, arguments.redis, arguments.redis_gb, arguments.ray
-    Service(arguments.site, state, *where, options).run(lambda line: print(line, flush=True))
+    Service(arguments.site, state, *where, options).run(_say)
+
+
+def _search(arguments: Namespace) -> None:
+    import msgspec
+
+    from crosscam.search.query import Query
+    from crosscam.search.shell import search_in
+    from crosscam.site.document import convert
+
+    given = {name: value for name in Query.__struct_fields__ if (value := getattr(arguments, name, None)) is not None}
+    query = convert(given | {"filter": " ".join(arguments.terms)}, Query, "search")
+    found = search_in(arguments.target, query, arguments.photo, arguments.detector, arguments.reid)
+    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(found.items))
 
 
 def _summarise(result: "crosscam.Result", started: float) -> int:
@@ -209,6 +250,10 @@ def _alert_line(alert: "crosscam.Alert") -> str:
 
 def _count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)
 
 
 def _watched() -> bool:

@@ -6,15 +6,17 @@ from functools import partial
 from pathlib import Path
 
 from crosscam.addresses import public_form
-from crosscam.alerts.filters import parse_rules
-from crosscam.site import CameraSettings, Site, make_site
+from crosscam.alerts.rules import parse_rules
+from crosscam.site.reading import make_site
+from crosscam.site.settings import CameraSettings, Site
 from crosscam.store.connection import configured_url, connect
 from crosscam.store.server import installed_server
 from crosscam.video.opening import open_source
 from crosscam_engines.backends import choose_backend, has_gpu, has_gpu_extra
 from crosscam_engines.bundle import KINDS, Kind
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.models import Model, open_model
+from crosscam_engines.model import Model
+from crosscam_engines.models import open_model
 
 
 def examine(
@@ -27,9 +29,7 @@ def examine(
     checks["Redis"] = partial(_redis, redis or site.redis)
     checks |= {f"camera {name}": partial(_camera, name, camera) for name, camera in site.cameras.items()}
     if site.alerts:
-        checks["alerts"] = lambda: ", ".join(
-            parse_rules(site.alerts, open_model(bundles["jcm"], "jcm").manifest.vocabulary)
-        )
+        checks["alerts"] = lambda: ", ".join(parse_rules(site, open_model(bundles["jcm"], "jcm").manifest.vocabulary))
     for name, check in checks.items():
         try:
             yield True, name, check()

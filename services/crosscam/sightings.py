@@ -16,7 +16,7 @@ class Portrait(msgspec.Struct, frozen=True):
     camera: str
     time: float
     quality: float
-    jpeg: bytes
+    jpeg: bytes  # empty on a site that stores no crops
 
 
 class Sighting(msgspec.Struct, frozen=True):
@@ -35,11 +35,22 @@ class Sighting(msgspec.Struct, frozen=True):
     weight: float  # the sum of those qualities
     attributes: bytes  # probabilities, summed over the described crops
     described: int
-    portrait: Portrait
+    portrait: Portrait  # the best crop since the last sighting
+    size: tuple[int, int] = (0, 0)  # the picture's width and height
+    trail: bytes = b""  # float16 rows for its last seconds: time from `end`; foot's x and y, and height, as shares
+    moved: bool = True
+    sureness: float = 1  # the mean confidence of its boxes
 
     @property
     def id(self) -> TrackletId:
         return self.camera, self.tracklet
+
+    @property
+    def path(self) -> Floats:
+        """The trail from `start` on, with whole times."""
+        rows = np.frombuffer(self.trail, "<f2").reshape(-1, 4).astype(float)
+        rows[:, 0] += self.end
+        return rows[rows[:, 0] > self.start - 0.02]
 
 
 def pack(values: Floats | Sequence[float]) -> bytes:

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from chart import manifests, rendered
-from crosscam.site import read_site
+from crosscam.site.reading import read_site
 from support import certificate, free_port, program, wait_until
 
 CRD = Path(__file__).parents[3] / "shared" / "kuberay" / "ray.io_rayservices.yaml"

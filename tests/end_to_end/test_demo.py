@@ -16,7 +16,7 @@ def redness(picture, row):
 def test_the_red_jacket_alerts_once_and_keeps_its_id_across_both_views(demo):
     out, printed = demo
     (alert,) = json_lines(out / "alerts.jsonl")
-    assert list(alert) == ["id", "rule", "person", "camera", "time", "frame"]
+    assert list(alert) == ["id", "rule", "person", "camera", "time", "frame", "reason"]
     assert (alert["rule"], alert["camera"]) == (RED, "east")
     assert alert["time"] == pytest.approx((alert["frame"] - 1) / 7, abs=0.001)
     person = next(person for person in json_lines(out / "people.jsonl") if person["id"] == alert["person"])

@@ -1,18 +1,7 @@
 import shutil
 
-import pytest
-
 import crosscam
-from support import RED, json_lines, program
-
-sync_api = pytest.importorskip("playwright.sync_api")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+from support import RED, json_lines
 
 
 def test_the_report_stands_alone_and_links_alerts_to_people(demo, browser, tmp_path):

@@ -8,7 +8,9 @@ from onnx import numpy_helper
 from crosscam import CrosscamError
 from crosscam_engines.arrays import iou
 from crosscam_engines.bundle import MEAN, STD
-from crosscam_engines.models import CropModel, Detector, open_model
+from crosscam_engines.detector import Detector
+from crosscam_engines.model import CropModel
+from crosscam_engines.models import open_model
 
 CELLS = 8 * 8 + 4 * 4 + 2 * 2
 RED = np.full((64, 128, 3), (204, 0, 0), np.uint8)

@@ -3,31 +3,31 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from crosscam.alerts.filters import Filter
 from crosscam.api.app import make_app
-from crosscam.runtime.matching import Matching
-from crosscam.site import CameraSettings, RuleSettings, Site
+from crosscam.photos import PhotoReader
+from crosscam.site.settings import CameraSettings, RuleSettings, Site
 from crosscam.store.connection import client_of
 from crosscam.store.settings import Settings
 from crosscam.store.site import SiteStore
 from crosscam_engines.vocabulary import STANDARD
-from support import GENERATION, RED, look, sighting
+from matched import Matched
+from support import RED, look, sighting
 
 
 @pytest.fixture
-def api(store):
+def api(store, models):
     Settings(store).write_vocabulary(store.client, STANDARD)
-    return TestClient(make_app(store, "secret"), headers={"Authorization": "Bearer secret"})
+    return TestClient(
+        make_app(store, "secret", lambda: PhotoReader(models.detector, models.reid)),
+        headers={"Authorization": "Bearer secret"},
+    )
 
 
 @pytest.fixture
 def crowd(store):
     """250 people, of whom every tenth is in red."""
-    matching = Matching(store, GENERATION, store.transaction)
-    matching.filters = {"red": Filter.parse(RED, STANDARD)}
     colors = ["red", *["blue"] * 9] * 25
-    matching.gallery.sightings.publish(sighting("a", n, 0, 2, look(n), upper_color=c) for n, c in enumerate(colors))
-    matching.step(2)
+    Matched(store).tell(2, *(sighting("a", n, 0, 2, look(n), upper_color=c) for n, c in enumerate(colors)))
 
 
 def every(api, path, **query):
@@ -36,10 +36,17 @@ def every(api, path, **query):
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Basic secret", "Bearer sécret".encode()])
-def test_only_health_and_readiness_are_open(header, api):
-    paths = [*api.get("/openapi.json").json()["paths"], "/openapi.json", "/healthz/../api/people"]
+def test_only_health_readiness_and_the_login_are_open(header, api):
+    paths = [
+        *api.get("/openapi.json").json()["paths"],
+        "/openapi.json",
+        "/",
+        "/login",
+        "/dashboard/main.js",
+        "/healthz/../api/people",
+    ]
     answered = {path for path in paths if api.get(path, headers={"Authorization": header}).status_code != 401}
-    assert answered == {"/healthz", "/readyz"}
+    assert answered == {"/healthz", "/readyz", "/login"}
 
 
 def test_people_and_alerts_are_paged_and_filtered(api, crowd):
@@ -48,7 +55,7 @@ def test_people_and_alerts_are_paged_and_filtered(api, crowd):
     assert len(red) == 25
     assert {person["id"] for person in red} == {alert["person"] for alert in alerts}
     assert list(red[0]) == ["id", "cameras", "first_seen", "last_seen", "attributes"]
-    assert list(alerts[0]) == ["id", "rule", "person", "camera", "time", "frame"]
+    assert list(alerts[0]) == ["id", "rule", "person", "camera", "time", "frame", "reason"]
     assert api.get(f"/api/people/{red[0]['id']}").json() == red[0]
     assert api.get("/api/people/251").status_code == 404
 
@@ -63,8 +70,17 @@ def test_people_and_alerts_are_paged_and_filtered(api, crowd):
         ("PUT", "/api/cameras/a", '{"source": "a.mp4"}', 400, "an absolute path"),
         ("PUT", "/api/cameras/.a", '{"source": "/a.mp4"}', 400, "no leading dot"),
         ("PUT", "/api/cameras/a", "[" * 16_000, 400, "not JSON"),
-        ("PUT", "/api/cameras/a", " " * 17_000, 413, "at most 16,384"),
+        ("PUT", "/api/cameras/a", " " * 1_000_001, 413, "at most 1,000,000"),
         ("PUT", "/api/rules/a", '{"when": "cape=yes"}', 400, "unknown attribute"),
+        ("PUT", "/api/rules/a", "{}", 400, "at least one condition"),
+        ("PUT", "/api/rules/a", '{"zones": ["till"]}', 400, "unknown zone"),
+        ("PUT", "/api/rules/a", '{"direction": "in"}', 400, "needs `line`"),
+        ("PUT", "/api/rules/a", '{"photo": "AAAA"}', 400, "cannot be read"),
+        ("PUT", "/api/rules/a", '{"person": 7}', 404, "no such person"),
+        ("GET", "/api/search?filter=" + "x" * 2001, None, 400, "the limit is 2000"),
+        ("GET", "/api/search?since=yesterday", None, 400, "a time such as"),
+        ("GET", "/api/search?camera=nowhere", None, 400, "unknown camera"),
+        ("GET", "/api/search?colour=red", None, 400, "unknown key `colour`"),
         ("DELETE", "/api/rules/a", None, 404, "none of this name"),
     ],
     ids=lambda value: str(value)[:30],
@@ -93,5 +109,5 @@ def test_the_file_changes_only_what_has_changed_in_it(api, store):
 
 
 def test_without_redis_it_is_healthy_but_not_ready(tmp_path):
-    api = TestClient(make_app(SiteStore(client_of(f"unix://{tmp_path}/none"), "site"), "secret"))
+    api = TestClient(make_app(SiteStore(client_of(f"unix://{tmp_path}/none"), "site"), "secret", pytest.fail))
     assert [api.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]

@@ -3,8 +3,8 @@ import pytest
 
 from crosscam.camera.camera import Camera
 from crosscam.camera.observer import Observation, crop_qualities
+from crosscam.identity.events import Events
 from crosscam.identity.ledger import Ledger
-from crosscam.identity.matcher import Events
 from crosscam.output.spool import Spool
 from crosscam.output.tracks import TrackLog
 from crosscam.sightings import unpack
@@ -16,7 +16,7 @@ def observation(step, lefts, looks=None):
     boxes = np.array([(left, 10, left + 30, 100) for left in lefts], np.float32).reshape(-1, 4)
     embeddings = np.array([look(seed) for seed in looks or [0] * len(lefts)]).reshape(-1, 512)
     sure, crops = np.full(len(lefts), 0.9), [np.zeros((90, 30, 3), np.uint8)] * len(lefts)
-    return Observation(5 * step + 1, step / 5, boxes, sure, sure, embeddings, crops)
+    return Observation(5 * step + 1, step / 5, (640, 480), boxes, sure, sure, embeddings, crops)
 
 
 @pytest.fixture
@@ -30,13 +30,13 @@ def camera(described):
         described.extend(crops)
         return np.ones((len(crops), 2))
 
-    return Camera("hall", describe, 2)
+    return Camera("hall", None, describe, 2)
 
 
 def test_a_walker_is_one_tracklet_reported_each_second_and_described_a_few_times(camera, described):
     results = [camera.update(observation(step, [10 * step] * (step != 7))) for step in range(50)]
-    sightings = [sighting for _, some in results for sighting in some] + camera.end_before(99)
-    assert {number for tracklets, _ in results for number in tracklets.values()} == {1}
+    sightings = [sighting for _, _, some in results for sighting in some] + camera.pause()
+    assert {number for _, tracklets, _ in results for number in tracklets.values()} == {1}
     assert 10 <= len(sightings) <= 12
     assert len(described) == sightings[-1].described == 4
     assert (sightings[-1].start, sightings[-1].end, sightings[-1].frame) == (0, 9.8, 246)
@@ -47,14 +47,14 @@ def test_a_walker_is_one_tracklet_reported_each_second_and_described_a_few_times
 def test_tracklets_stay_pure_when_people_cross(looks, tracklets, camera):
     rows = {}
     for step in range(41):
-        for row, number in camera.update(observation(step, [4 * step, 160 - 4 * step], looks))[0].items():
+        for row, number in camera.update(observation(step, [4 * step, 160 - 4 * step], looks)).tracklets.items():
             rows.setdefault(number, set()).add(row)
     assert all(len(own) == 1 for own in rows.values())
     assert len(rows) in tracklets
 
 
 def test_a_tracklet_does_not_outlast_a_pause_in_the_video(camera):
-    assert [camera.update(observation(step, [50]))[0][0] for step in (0, 5, 10, 3000)] == [1, 1, 1, 2]
+    assert [camera.update(observation(step, [50])).tracklets[0] for step in (0, 5, 10, 3000)] == [1, 1, 1, 2]
 
 
 def test_only_good_crops_are_worth_embedding():

@@ -38,7 +38,7 @@ def test_a_live_camera_drops_old_frames_and_counts_them():
     class Flood(Source):
         live = True
 
-        def frames(self):
+        def _frames(self):
             yield from frames(self.camera, 5, 100)
             self.frames_read = 100
 

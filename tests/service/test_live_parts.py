@@ -17,7 +17,7 @@ from crosscam.runtime.live import outbox
 from crosscam.runtime.live.matcher import SiteMatcher
 from crosscam.runtime.live.worker import Worker
 from crosscam.runtime.matching import Matching
-from crosscam.site import CameraSettings, Site
+from crosscam.site.settings import CameraSettings, Site
 from crosscam.store.connection import check_no_eviction, connect
 from crosscam.store.leases import CameraLeases, Fence
 from crosscam.store.server import persistent_server
@@ -62,11 +62,11 @@ def test_other_models_start_a_gallery_of_their_own_and_nothing_is_discarded(stor
     other = msgspec.structs.replace(GENERATION, embedder="another")
     for number, generation in enumerate((GENERATION, other)):
         store.generations.write(store.client, {generation.id: generation})
-        start = time.time() - 100 + 10 * number
+        start = time.time() - 200 + 10 * number
         store.gallery(generation).sightings.publish([sighting("a", number, start, start + 2, look(1))])
-    with closing(SiteMatcher(store)):
+    with closing(SiteMatcher(store, pytest.fail)):
         wait_until(lambda: len(store.people) == 2)
-    found = [store.gallery(generation).nearest([look(1)], 5)[0] for generation in (GENERATION, other)]
+    found = [[*store.gallery(generation).nearest([look(1)], 5)[0]] for generation in (GENERATION, other)]
     assert sorted(found) == [[1], [2]]
 
 

@@ -6,49 +6,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosscam.alerts.filters import Filter
 from crosscam.identity.blocks import BLOCK
-from crosscam.identity.ledger import Ledger
-from crosscam.identity.profile import Visit
-from crosscam.runtime.matching import Matching
+from crosscam.identity.visits import Visit
+from crosscam.site.settings import RuleSettings, Site
 from crosscam.store.connection import connect
 from crosscam.store.site import RunStore
 from crosscam_engines.arrays import unit
-from crosscam_engines.vocabulary import STANDARD
+from matched import SETTLED, Matched
 from support import GENERATION, RED, look, sighting
-
-
-class Site:
-    def __init__(self, store):
-        self.store, self.ledger, self.alerts = store, Ledger(), []
-        self.restart()
-
-    def restart(self):
-        self.matching = Matching(self.store, GENERATION, self.store.transaction)
-        self.matching.filters, self.gallery = {"red": Filter.parse(RED, STANDARD)}, self.matching.gallery
-
-    def tell(self, now, *sightings):
-        self.gallery.sightings.publish(sightings)
-        step = self.matching.step(now)
-        self.ledger.record(step.events)
-        self.alerts += step.raised
-
-    def who(self, camera, tracklet):
-        person = self.ledger.person((camera, tracklet))
-        assert person
-        return person
-
-    def standing(self):
-        return [alert for _, alert in self.store.alerts.scan() if not alert.superseded]
-
-    def stored(self):
-        self.matching.step(0, last=True)
-        return dict(self.gallery)
 
 
 @pytest.fixture
 def site(store):
-    return Site(store)
+    return Matched(store)
 
 
 def test_one_person_on_two_cameras_has_one_id_and_one_alert(site):
@@ -71,7 +41,7 @@ def test_someone_who_returns_is_found_again(away, site):
     site.tell(2 + away)
     site.tell(4 + away, sighting("b", 1, 2 + away, 4 + away, look(7)))
     assert site.who("b", 1) == site.who("a", 7)
-    assert [visit.camera for visit in site.stored()[site.who("a", 7)].visits] == ["a", "b"]
+    assert [visit.place for visit in site.stored()[site.who("a", 7)].visits] == ["a", "b"]
 
 
 def test_a_crowd_too_large_for_one_block_is_matched_as_well(site):
@@ -93,12 +63,12 @@ def test_a_wrong_join_is_undone(site):
 def test_two_stored_people_who_turn_out_to_be_one_are_merged_with_their_alerts(site):
     front, back = unit(look(0) + 2.2 * look(1)), unit(look(0) + 2.2 * look(2))
     site.tell(2, sighting("a", 1, 0, 2, front, upper_color="red"), sighting("b", 1, 0, 2, back, upper_color="red"))
-    site.tell(25)
+    site.tell(SETTLED)
     assert len(site.alerts) == len(dict(site.gallery)) == 2
-    site.tell(26, *(sighting(camera, 1, 3, 26, unit(front + back), upper_color="red") for camera in "cdef"))
+    site.tell(130, *(sighting(camera, 1, 3, 130, unit(front + back), upper_color="red") for camera in "cdef"))
     assert site.who("a", 1) == site.who("b", 1) == site.who("c", 1) == 1
     assert (len(site.alerts), len(site.standing()), list(site.stored())) == (2, 1, [1])
-    assert site.gallery.nearest([back], 5) == [[1]]
+    assert list(site.gallery.nearest([back], 5)[0]) == [1]
 
 
 def test_a_repeated_sighting_has_no_effect(site):
@@ -119,16 +89,16 @@ def test_sightings_leave_the_stream_once_handled(site):
 
 
 def test_a_repeat_has_no_effect_after_its_tracklet_has_settled(site):
-    for now in (2, 30, 31):
+    for now in (2, SETTLED, SETTLED + 1):
         site.tell(now, sighting("a", 1, 0, 2, look(1), upper_color="red"))
     assert ([profile.described for profile in site.stored().values()], len(site.alerts)) == ([3], 1)
 
 
 def test_a_tracklet_that_goes_on_after_an_outage_keeps_its_person(site):
     site.tell(2, sighting("a", 1, 0, 2, look(1)))
-    site.tell(35)
-    site.tell(36, sighting("a", 1, 0, 20, look(1)), sighting("a", 1, 0, 36, look(1)))
-    assert [(id, profile.visits) for id, profile in site.stored().items()] == [(1, [Visit(0, 36, "a")])]
+    site.tell(SETTLED)
+    site.tell(136, sighting("a", 1, 0, 20, look(1)), sighting("a", 1, 0, 136, look(1)))
+    assert [(id, profile.visits) for id, profile in site.stored().items()] == [(1, [Visit(0, 136, "a")])]
 
 
 def test_someone_who_stands_still_for_long_keeps_their_id(site):
@@ -149,30 +119,31 @@ def test_people_in_view_are_listed_and_an_id_that_went_leads_to_its_person(site)
 
 def test_a_rule_with_another_filter_alerts_afresh(site):
     for now, text in enumerate([RED, "Upper_Colour = RED", "upper_color=red|pink"], 2):
-        site.matching.filters = {"red": Filter.parse(text, STANDARD)}
+        site.site = Site({}, {"red": RuleSettings(text)})
+        site.restart()
         site.tell(now, sighting("a", 1, 0, now, look(1), upper_color="red"))
     assert [alert.time for alert in site.standing()] == [2, 4]
 
 
 def test_what_is_older_than_the_retention_goes(site):
     site.tell(2, *(sighting("a", n, 0, 2, look(n), upper_color="red") for n in (1, 2)))
-    site.tell(30)
+    site.tell(SETTLED)
     site.tell(1002, sighting("b", 1, 1000, 1002, look(1), upper_color="red"))
-    site.tell(1030)
-    site.matching.expire(site.matching.retention + 1)
+    site.tell(1000 + SETTLED)
+    site.matching.sweep(site.site.retention + 1)
     assert (len(site.store.people), len(site.store.alerts)) == (2, 2)
 
-    site.matching.expire(site.matching.retention + 500)
+    site.matching.sweep(site.site.retention + 500)
     ((id, profile),) = site.gallery
     assert (profile.visits, [crop.camera for crop in profile.portraits]) == ([Visit(1000, 1002, "b")], ["b"])
     assert [(person.id, person.first_seen) for _, person in site.store.people.scan()] == [(id, 1000)]
-    assert (site.gallery.nearest([look(2)], 5), len(site.store.alerts)) == ([[id]], 0)
+    assert (list(site.gallery.nearest([look(2)], 5)[0]), len(site.store.alerts)) == ([id], 0)
 
-    site.matching.expire(site.matching.retention + 2000)
+    site.matching.sweep(site.site.retention + 2000)
     left = {key.decode().rpartition(":")[2] for key in site.store.client.keys(site.store.key("*"))}
-    assert left == {"last-person", "last-alert", "styles", "sightings"}
+    assert left == {"last-person", "last-alert", "generations", "ways", "changes", "owners", "styles", "sightings"}
     lifetimes = site.store.client.httl(site.store.key(f"{GENERATION.id}:styles"), "a:1", "a:2", "b:1")
-    assert all(0 < seconds <= site.matching.retention for seconds in lifetimes)
+    assert all(0 < seconds <= site.site.retention for seconds in lifetimes)
 
 
 VISITS = st.lists(
@@ -181,7 +152,7 @@ VISITS = st.lists(
 
 
 def played(client, visits, restarts=()):
-    site = Site(RunStore(client))
+    site = Matched(RunStore(client))
     for now in range(0, 444, 4):
         site.tell(
             now,
@@ -206,7 +177,7 @@ def test_through_any_restarts_ids_are_in_one_place_and_alert_once(redis_url, vis
         assert sum(profile.described for profile in stored.values()) == 3 * len(visits)
         assert sorted(alert.person for alert in site.standing()) == sorted(stored)
         listed = {id: (person.first_seen, person.last_seen) for id, person in site.store.people.scan()}
-        assert listed == {id: (profile.first_seen, profile.last_seen) for id, profile in stored.items()}
+        assert listed == {id: (profile.visits[0].start, profile.last_visit.end) for id, profile in stored.items()}
         site.store.close()
     for (m, a), (n, b) in combinations(enumerate(visits), 2):
         if a[0] == b[0] and a[1] <= b[1] + b[2] and b[1] <= a[1] + a[2]:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from crosscam import CrosscamError
 from crosscam.addresses import public_form
-from crosscam.site import make_site
+from crosscam.site.reading import make_site
 
 SITE = """\
 cameras:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from crosscam_engines.models import CropModel
+from crosscam_engines.model import CropModel
 from crosscam_engines.nets.apdr import ApdrSettings, PartRefinement, masked_average
 from crosscam_engines.nets.jcm import Jcm
 from crosscam_engines.nets.stored import build_net, load_net

@@ -29,8 +29,9 @@ def add_commands(commands: Any) -> None:
     export.add_argument("out", type=Path, metavar="DIR", help="the training's --out folder")
     export.set_defaults(command=_export)
 
-    evaluate = commands.add_parser("eval", help="score APDR or JCM on a test set (needs the train extra)")
-    evaluate.add_argument("model", choices=("apdr", "jcm"))
+    evaluate = commands.add_parser("eval", help="score a run against ground truth; or APDR or JCM on a test set")
+    evaluate.add_argument("model", metavar="RUN_DIR|apdr|jcm", help="a model needs the train extra, and --data")
+    evaluate.add_argument("--truth", type=Path, metavar="DIR", help="for a run: a MOTChallenge <camera>.txt for each")
     subject = evaluate.add_mutually_exclusive_group()
     subject.add_argument("--bundle", type=Path, help="or a Torchreid-style ONNX file (default: the shipped one)")
     subject.add_argument("--training", type=Path, metavar="DIR", help="a training's --out folder, scored in torch")
@@ -44,7 +45,9 @@ def add_commands(commands: Any) -> None:
     masks.set_defaults(command=_masks)
 
     for command in (train, export, evaluate):
-        command.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder of data sets")
+        command.add_argument(
+            "--data", type=Path, required=command is not evaluate, metavar="DIR", help="the folder of data sets"
+        )
     for command in (train, evaluate):
         command.add_argument(
             "--set", choices=SETS, help="own: --data has a folder for each person (default: the preset's)"
@@ -71,6 +74,13 @@ def _export(arguments: Namespace) -> None:
 
 
 def _evaluate(arguments: Namespace) -> None:
+    if arguments.truth:
+        print(f"{'':<8}{'IDF1':>7}{'HOTA':>7}{'MOTA':>7}")
+        for ids, scores in _module("tracking").score_run(Path(arguments.model), arguments.truth).items():
+            print(f"{ids:<8}" + "".join(f"{score:7.1f}" for score in scores.values()))
+        return
+    if arguments.model not in ("apdr", "jcm") or not arguments.data:
+        raise CrosscamError("eval takes a run's folder with --truth DIR, or apdr or jcm with --data DIR")
     evaluation = _module("evaluation")
     if arguments.training:
         subject = evaluation.Subject.of_training(arguments.training, arguments.model, arguments.data)

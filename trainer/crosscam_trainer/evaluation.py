@@ -12,7 +12,8 @@ from crosscam_engines.arrays import Floats, Image, unit
 from crosscam_engines.bundle import Kind
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.images import stack_resized
-from crosscam_engines.models import CropModel, open_model
+from crosscam_engines.model import CropModel
+from crosscam_engines.models import open_model
 from crosscam_engines.nets.detector import DetectorNet
 from crosscam_engines.vocabulary import Vocabulary
 from crosscam_trainer.data.people import Crop, batches

@@ -7,7 +7,8 @@ from tqdm import trange
 
 from crosscam_engines.arrays import Floats, Image, Ints, unit
 from crosscam_engines.bundle import fingerprint
-from crosscam_engines.models import CropModel, open_model
+from crosscam_engines.model import CropModel
+from crosscam_engines.models import open_model
 from crosscam_trainer.data.augment import invent
 from crosscam_trainer.data.people import People
 

@@ -7,7 +7,7 @@ import torch
 
 from crosscam_engines.bundle import Bundle
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.models import CropModel
+from crosscam_engines.model import CropModel
 from crosscam_engines.nets.apdr import Apdr
 from crosscam_engines.nets.detector import DetectorNet
 from crosscam_engines.nets.jcm import Jcm

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from crosscam.attributes import Reading
-from crosscam.site import RuleSettings
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.vocabulary import UNKNOWN, Vocabulary, plain
 
@@ -40,16 +39,6 @@ class Filter:
     def __str__(self) -> str:
         """The same for all ways to write it."""
         return " ".join(f"{name}={'|'.join(sorted(values))}" for name, values in sorted(self.allowed.items()))
-
-
-def parse_rules(rules: Mapping[str, RuleSettings], vocabulary: Vocabulary) -> dict[str, Filter]:
-    filters = {}
-    for name, rule in rules.items():
-        try:
-            filters[name] = Filter.parse(rule.when, vocabulary)
-        except CrosscamError as error:
-            raise CrosscamError(f"alert {name[:60]!r}: {error}") from None
-    return filters
 
 
 def _parse_term(term: str, vocabulary: Vocabulary) -> tuple[str, frozenset[str]]:

@@ -1,40 +1,65 @@
-"""The application: who may ask, and how failures are told."""
+"""The application, and how its failures are told."""
 
-import secrets
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 import redis
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.exceptions import RequestValidationError
+from starlette.requests import ClientDisconnect
 
-from crosscam.api import health, records, settings
+from crosscam.api import access, alerts, cameras, counts, health, live, pages, people, rules, search
+from crosscam.api.context import Context
+from crosscam.api.guard import Guard, redis_is_away
+from crosscam.api.replies import SCHEMAS, Problem, reply
+from crosscam.photos import PhotoReader
 from crosscam.store.site import SiteStore
 from crosscam_engines.errors import CrosscamError
 
-OPEN = ("/healthz", "/readyz")
+REFRESH_SECONDS = 1.0
 
 
-def make_app(store: SiteStore, token: str) -> FastAPI:
-    app = FastAPI(title="crosscam", version=version("crosscam"), docs_url=None, redoc_url=None)  # those need a CDN
-    for part in (health, records, settings):
-        app.include_router(part.routes(store))
+def make_app(store: SiteStore, token: str, photo_reader: Callable[[], PhotoReader]) -> FastAPI:
+    context = Context(store, token, photo_reader)
 
-    @app.middleware("http")
-    async def authenticate(request: Request, carry_on: Callable[[Request], Awaitable[Response]]) -> Response:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        known = scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode())
-        if known or request.scope["path"].removeprefix(request.scope["root_path"]) in OPEN:
-            return await carry_on(request)
-        problem = {"detail": "send the site's token as Authorization: Bearer TOKEN"}
-        return JSONResponse(problem, 401, {"WWW-Authenticate": "Bearer"})
+    async def keep_ready() -> None:
+        """So that a search need not wait for the people to be read, and no erased one lingers in memory."""
+        while True:
+            with suppress(redis.RedisError):
+                await asyncio.to_thread(context.library.refresh)
+            await asyncio.sleep(REFRESH_SECONDS)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        task = asyncio.create_task(keep_ready())
+        yield
+        task.cancel()
+
+    # FastAPI's own pages of documentation need a CDN.
+    app = FastAPI(title="crosscam", version=version("crosscam"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    for part in (health, pages):
+        app.include_router(part.routes(context))
+    for part in (people, search, alerts, rules, cameras, counts, live, access):
+        app.include_router(part.routes(context), prefix="/api")
+    app.add_middleware(Guard, tokens=context.tokens)
+    app.add_exception_handler(redis.RedisError, redis_is_away)
 
     @app.exception_handler(CrosscamError)
     def refuse(_: Request, error: CrosscamError) -> Response:
-        return JSONResponse({"detail": str(error)}, 400)
+        return reply(Problem(str(error)), 400)
 
-    @app.exception_handler(redis.RedisError)
-    def excuse(_: Request, error: redis.RedisError) -> Response:
-        return JSONResponse({"detail": f"Redis is not working ({type(error).__name__})"}, 503)
+    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
 
+    @app.exception_handler(RequestValidationError)
+    def refuse_parameter(_: Request, error: RequestValidationError) -> Response:
+        return reply(Problem("; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors())), 422)
+
+    document = app.openapi()
+    document["security"] = [{"token": []}]
+    document["components"] = {"schemas": SCHEMAS, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+    for operation in (one for path in document["paths"].values() for one in path.values()):
+        operation["responses"].pop("422", None)  # it has the shape of every refusal
+    app.openapi = lambda: document  # type: ignore[method-assign]
     return app

@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 
 from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily as Counter
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.core import SummaryMetricFamily as Summary
 from prometheus_client.registry import Collector
 
+from crosscam.api.context import Context
 from crosscam.api.replies import reply
 from crosscam.store.settings import Settings
 from crosscam.store.site import SiteStore
 from crosscam.store.status import Status
 
 
-def routes(store: SiteStore) -> APIRouter:
-    router, status, metrics = APIRouter(), Status(store), _Metrics(store)
+def routes(context: Context) -> APIRouter:
+    router, status, metrics = APIRouter(), context.status, _Metrics(context.store)
 
     @router.get("/healthz")
     async def healthz() -> Response:
@@ -31,7 +33,7 @@ def routes(store: SiteStore) -> APIRouter:
         problems += ["Redis's memory is nearly full"] * status.redis_is_full()
         return reply({"detail": "; ".join(problems)}, 503) if problems else reply({"status": "ok"})
 
-    @router.get("/metrics")
+    @router.get("/metrics", response_class=PlainTextResponse)
     def prometheus() -> Response:
         return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
 
@@ -70,6 +72,8 @@ class _Metrics(Collector):
         store, (used, bound) = self._store, self._status.memory()
         waiting = sum(len(store.gallery(generation).sightings) for generation in store.generations.all().values())
         yield Gauge("crosscam_waiting_sightings", "Sightings that wait for the matcher", waiting)
+        undelivered = sum(map(store.deliveries.count, store.deliveries.lanes()))
+        yield Gauge("crosscam_undelivered_alerts", "Alerts that wait for a sink", undelivered)
         yield Gauge("crosscam_people", "People stored", len(store.people))
         yield Gauge("crosscam_alerts", "Alerts stored", len(store.alerts))
         yield Gauge("crosscam_redis_memory_bytes", "Memory that Redis uses", used)

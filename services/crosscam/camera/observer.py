@@ -1,14 +1,17 @@
-"""Looks at one frame: who is there, and what those who can be seen well look like. Keeps no state."""
+"""Looks at one frame: who is there, and what those who can be seen well look like."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from crosscam.camera.scout import Scout
 from crosscam.video.frames import Frame
-from crosscam_engines.arrays import Boxes, Floats, Image, area, shared_area
-from crosscam_engines.models import Models
+from crosscam_engines.arrays import Bools, Boxes, Floats, Image, area, shared_area
+from crosscam_engines.detector import Detector
+from crosscam_engines.model import CropModel
 
-MIN_CONFIDENCE = 0.3
 MIN_HEIGHT, FULL_HEIGHT = 24, 64
 MAX_COVERED = 0.5
 USUAL_ASPECT = 2.7  # height over width; how far a box at the frame's edge is from it tells how much is cut off
@@ -21,22 +24,30 @@ class Observation:
 
     number: int
     time: float
+    size: tuple[int, int]  # width and height
     boxes: Boxes
     confidences: Floats
     qualities: Floats  # from 0, not worth embedding, to 1
-    embeddings: Floats  # zeros where the quality is 0
+    embeddings: Floats  # zeros for those who were not embedded
     crops: list[Image]
 
 
-def observe(models: Models, frame: Frame) -> Observation:
-    image = frame.picture()
-    boxes, confidences = models.detector(image, MIN_CONFIDENCE)
-    crops = [image[top:bottom, left:right].copy() for left, top, right, bottom in boxes.round().astype(int)]
-    qualities = crop_qualities(boxes, confidences, *image.shape[:2])
-    good = np.flatnonzero(qualities)
-    embeddings = np.zeros((len(boxes), models.reid.manifest.output_size), np.float32)
-    embeddings[good] = models.reid([crops[index] for index in good])
-    return Observation(frame.number, frame.time, boxes, confidences, qualities, embeddings, crops)
+class Observer:
+    def __init__(self, detector: Detector, embed: CropModel) -> None:
+        self._scout, self._embed = Scout(detector), embed
+
+    def observe(self, frame: Frame, in_doubt: Callable[[float, Boxes], Bools]) -> Observation:
+        """Only those who are `in_doubt` are embedded."""
+        picture = cache(frame.picture)
+        boxes, confidences, size = self._scout.find(frame, picture)
+        embeddings = np.zeros((len(boxes), self._embed.manifest.output_size), np.float32)
+        if not len(boxes):
+            return Observation(frame.number, frame.time, size, boxes, confidences, confidences, embeddings, [])
+        crops = [picture()[top:bottom, left:right].copy() for left, top, right, bottom in boxes.round().astype(int)]
+        qualities = crop_qualities(boxes, confidences, *size[::-1])
+        wanted = np.flatnonzero(qualities * in_doubt(frame.time, boxes))
+        embeddings[wanted] = self._embed([crops[index] for index in wanted])
+        return Observation(frame.number, frame.time, size, boxes, confidences, qualities, embeddings, crops)
 
 
 def crop_qualities(boxes: Boxes, confidences: Floats, frame_height: int, frame_width: int) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from crosscam.identity.evidence import continuations
 from crosscam.identity.profile import Profile
-from crosscam.sightings import Sighting, unpack
+from crosscam.sightings import Sighting
 from crosscam_engines.arrays import unit
 
 BLOCK, PARTNERS = 300, 3
@@ -36,7 +36,7 @@ def blocks(tracklets: Sequence[Sighting], profiles: Sequence[Profile], people: S
 
 def _likeliest_pairs(tracklets: Sequence[Sighting], profiles: Sequence[Profile]) -> list[list[int]]:
     """Each tracklet with its few likeliest partners, the likeliest of all first."""
-    looks, rows = unit(np.array([unpack(profile.look) for profile in profiles])), np.arange(len(tracklets))
+    looks, rows = unit(np.array([profile.look for profile in profiles])), np.arange(len(tracklets))
     fit = looks[: len(rows)] @ looks.T
     fit[:, : len(rows)] += continuations(tracklets)
     fit[rows, rows] = -np.inf

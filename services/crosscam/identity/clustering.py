@@ -1,5 +1,6 @@
 """Average-link clustering that never joins two things which must stay apart."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from crosscam_engines.arrays import Bools, Floats, Ints
 
 DOUBT, DOUBT_WEIGHT = 0.1, 0.3  # with little evidence, a pair's margin tends to -DOUBT
+FLOOR_WORTH, FLOOR_SECONDS = 0.5, 1.0  # what standing together adds at most, and after how long it adds half
 
 
 @dataclass
@@ -17,13 +19,16 @@ class Evidence:
     weights: Floats  # (n,)
     needed: Floats  # (n, n): the cosine at which the two are as likely one person as not
     bonus: Floats  # (n, n): other evidence, in units of cosine
+    together: Floats  # (n, n): seconds in one place, less those in two
+    compared: Floats  # (n, n): all those seconds
     apart: Bools  # (n, n)
 
-    def margins(self, rows: Ints) -> Floats:
+    def margins(self, rows: int | slice) -> Floats:
         """By how much each of `rows` is likely enough to be each other item."""
         weight = self.weights[rows, None] * self.weights
         excess = self.likeness[rows] - self.needed[rows] * weight - DOUBT * DOUBT_WEIGHT
-        return np.where(self.apart[rows], -np.inf, excess / (weight + DOUBT_WEIGHT) + self.bonus[rows])
+        floor = FLOOR_WORTH * self.together[rows] / (self.compared[rows] + FLOOR_SECONDS)
+        return np.where(self.apart[rows], -np.inf, excess / (weight + DOUBT_WEIGHT) + self.bonus[rows] + floor)
 
     def join(self, kept: int, gone: int) -> None:
         self.weights[kept] += self.weights[gone]
@@ -31,28 +36,34 @@ class Evidence:
             (self.likeness, np.add),
             (self.needed, np.minimum),
             (self.bonus, np.maximum),
+            (self.together, np.add),
+            (self.compared, np.add),
             (self.apart, np.logical_or),
         ):
             table[kept] = table[:, kept] = combine(table[kept], table[gone])
         self.apart[gone] = self.apart[:, gone] = True
 
 
-def cluster(evidence: Evidence) -> list[list[int]]:
-    """Joins the likeliest pair for as long as any has a positive margin."""
+def cluster(evidence: Evidence, pinned: Iterable[tuple[int, int]] = ()) -> list[list[int]]:
+    """Joins the second of each `pinned` pair to the first, and then the likeliest pair while its margin is positive."""
     count = len(evidence.weights)
     groups = {item: [item] for item in range(count)}
     if not count:
         return []
     np.fill_diagonal(evidence.apart, True)
-    margins = evidence.margins(np.arange(count))
+    for kept, gone in pinned:
+        groups[kept] += groups.pop(gone)
+        evidence.join(kept, gone)
+    margins = evidence.margins(slice(None))
     # Each row's best partner is kept, so that a join costs a few rows and not the whole table.
-    partners, items = margins.argmax(1), np.arange(count)
+    partners: Ints = margins.argmax(1)
+    items = np.arange(count)
     while (best := margins[items, partners]).max() > 0:
         kept = int(best.argmax())
         gone = int(partners[kept])
         groups[kept] += groups.pop(gone)
         evidence.join(kept, gone)
-        margins[kept] = margins[:, kept] = evidence.margins(items[kept : kept + 1])[0]
+        margins[kept] = margins[:, kept] = evidence.margins(kept)
         margins[gone] = margins[:, gone] = -np.inf
         stale = np.flatnonzero((partners == kept) | (partners == gone))
         partners[stale] = margins[stale].argmax(1)

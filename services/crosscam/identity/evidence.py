@@ -1,53 +1,111 @@
 """Weighs what speaks for two tracklets, or stored people, being one person."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from crosscam.identity.clustering import Evidence
+from crosscam.identity.events import Recent
+from crosscam.identity.floor import Floor
+from crosscam.identity.links import Links, side
 from crosscam.identity.profile import Profile
 from crosscam.identity.styles import Styles
 from crosscam.motion import closeness, moved
-from crosscam.sightings import Sighting, unpack
+from crosscam.sightings import Sighting
 from crosscam_engines.arrays import Bools, Floats
 
+NEEDED, PER_LOG_ODDS, PER_CROWDING = 0.25, 0.02, 0.5  # in cosine
+MAX_LOG_ODDS = 0.0
+MOST_NEEDED = 0.8
 STYLE_LIKENESS = 0.8
-NEEDED_NEAR, NEEDED_FAR = 0.25, 0.55
-GAP_SECONDS = 120.0
+VIEW_DISCOUNT = 0.2
 PATH_BONUS, PATH_SECONDS = 0.25, 1.5
 MERGE_SECONDS = 300.0
 SLACK = 0.15  # by how much a cosine may yet rise, with more crops or with other tracklets of the person
 
 
-def weigh(tracklets: Sequence[Sighting], profiles: Sequence[Profile], styles: Styles, now: float) -> Evidence:
-    """`profiles` has one for each tracklet, followed by those of stored people."""
-    looks = np.array([unpack(profile.look) for profile in profiles])
-    first, last = np.array([(p.first_seen - now, p.last_seen - now) for p in profiles], np.float32).T
-    needed = _needed(np.maximum(first[:, None] - last, first - last[:, None]))
-    # Strangers look more alike on cameras whose style is not known yet.
-    remainders = np.array([styles.remainder(profile.visits[-1].camera) for profile in profiles], np.float32)
-    needed += (1 - needed) * STYLE_LIKENESS * remainders[:, None] * remainders
-    bonus = np.zeros_like(needed)
-    bonus[: len(tracklets), : len(tracklets)] = PATH_BONUS * continuations(tracklets)
-    weights = np.array([profile.weight for profile in profiles], np.float32)
-    horizon = now - MERGE_SECONDS
-    apart = _seen_together(profiles, min(horizon, *(tracklet.start for tracklet in tracklets)))
-    # Two stored people who both came long ago have had their chance to merge.
-    old = len(tracklets) + np.flatnonzero(first[len(tracklets) :] < -MERGE_SECONDS)
-    apart[np.ix_(old, old)] = True
-    return Evidence(looks @ looks.T, weights, needed, bonus, apart)
+@dataclass(frozen=True)
+class Scales:
+    styles: Styles
+    links: Links
+    floor: Floor
+
+    def weigh(self, recents: Sequence[Recent], profiles: Sequence[Profile], now: float) -> Evidence:
+        """`profiles` has one for each tracklet, followed by those of stored people."""
+        tracklets, own = [recent.sighting for recent in recents], slice(len(recents))
+        weights = np.array([profile.weight for profile in profiles], np.float32)
+        bonus, together, compared = np.zeros((3, len(profiles), len(profiles)), np.float32)
+        bonus[own, own] = PATH_BONUS * continuations(tracklets)
+        together[own, own], compared[own, own] = self.floor.agreement(tracklets)
+        likeness = _likeness(profiles, len(recents))
+        needed = self._needed(recents, profiles, likeness, now)
+        return Evidence(likeness, weights, needed, bonus, together, compared, self._apart(tracklets, profiles, now))
+
+    def _needed(self, recents: Sequence[Recent], profiles: Sequence[Profile], likeness: Floats, now: float) -> Floats:
+        """The cosine at which two are as likely one person as not."""
+        firsts, lasts = [profile.visits[0] for profile in profiles], [profile.last_visit for profile in profiles]
+        targets, sources = (self.links.numbers(visit.place for visit in visits) for visits in (firsts, lasts))
+        starts, ends, exits = np.array([(a.start, b.end, b.exit) for a, b in zip(firsts, lasts, strict=True)]).T
+        entrances, crowding = np.zeros(len(profiles), int), np.zeros(len(profiles), np.float32)
+        entrances[: len(recents)] = [side(recent.sighting.first_box, recent.sighting.size) for recent in recents]
+        crowding[: len(recents)] = [recent.crowding for recent in recents]
+        # A stored person takes it from the tracklet that is most like them.
+        cosines = likeness[len(recents) :, : len(recents)] / [
+            profile.weight or 1 for profile in profiles[: len(recents)]
+        ]
+        crowding[len(recents) :] = crowding[cosines.argmax(1)]
+        order = np.argsort(starts, kind="stable")
+        a, b = (order[items] for items in np.triu_indices(len(profiles), 1))
+        odds = self.links.log_odds(sources[a], exits[a].astype(int), targets[b], entrances[b], starts[b] - ends[a], now)
+        needed = np.zeros((len(profiles),) * 2, np.float32)
+        needed[a, b] = needed[b, a] = NEEDED - PER_LOG_ODDS * np.minimum(odds, MAX_LOG_ODDS)
+        # A look that many stored people share says less.
+        needed = np.minimum(needed + PER_CROWDING * (crowding[:, None] + crowding) / 2, MOST_NEEDED)
+        # Strangers look more alike on cameras whose style is not known yet.
+        remainders = np.array([self.styles.remainder(visit.place) for visit in lasts], np.float32)
+        return needed + (1 - needed) * STYLE_LIKENESS * remainders[:, None] * remainders
+
+    def _apart(self, tracklets: Sequence[Sighting], profiles: Sequence[Profile], now: float) -> Bools:
+        """Those who were in two places at once, whom an operator has split, or who have had their chance to merge."""
+        horizon = min(now - MERGE_SECONDS, *(tracklet.start for tracklet in tracklets))
+        visits = [(owner, v) for owner, profile in enumerate(profiles) for v in profile.visits if v.end >= horizon]
+        owners = np.array([owner for owner, _ in visits])
+        cameras, places = np.unique(self.links.numbers(visit.place for _, visit in visits), return_inverse=True)
+        starts, ends = np.array([(visit.start, visit.end) for _, visit in visits]).T
+        least = self.links.least_gaps(cameras)
+        a, b = np.nonzero(np.isfinite(least)[places][:, places])
+        gaps = np.maximum(starts[a], starts[b]) - np.minimum(ends[a], ends[b])
+        clash = gaps <= least[places[a], places[b]]
+        apart = np.zeros((len(profiles),) * 2, bool)
+        apart[owners[a[clash]], owners[b[clash]]] = True
+        stored = range(len(tracklets), len(profiles))
+        old = [item for item in stored if profiles[item].visits[0].start < now - MERGE_SECONDS]
+        apart[np.ix_(old, old)] = True
+        sides = [(side, item) for item in stored for side in profiles[item].sides]
+        for side_, item in sides:
+            apart[item, [other for opposite, other in sides if opposite == -side_]] = True
+        return apart
 
 
-def may_be(tracklet: Profile, stored: Profile) -> bool:
+def may_be(tracklet: Profile, stored: Profile, crowding: float) -> bool:
     """Whether a stored person is near enough to be worth weighing."""
-    needed = float(_needed(np.array(tracklet.first_seen - stored.last_seen))) - SLACK
-    return bool(unpack(tracklet.look) @ unpack(stored.look) >= needed * tracklet.weight * stored.weight)
+    look = tracklet.views[0].look
+    return any(look @ view.look >= NEEDED + PER_CROWDING * crowding - SLACK for view in stored.views)
 
 
-def _needed(gap: Floats) -> Floats:
-    """The longer someone has been out of sight, the more strangers could be taken for them."""
-    cosine: Floats = NEEDED_FAR - (NEEDED_FAR - NEEDED_NEAR) * np.exp(np.maximum(gap, 0) / -GAP_SECONDS)
-    return cosine
+def _likeness(profiles: Sequence[Profile], tracklets: int) -> Floats:
+    """The mean over all views; or, with a discount, a stored person's likest view, as they may have several looks."""
+    looks = np.array([profile.look for profile in profiles])
+    likeness: Floats = looks @ looks.T
+    if stored := profiles[tracklets:]:
+        weights = np.array([profile.weight for profile in profiles], np.float32)
+        views = np.array([view.look for profile in stored for view in profile.views])
+        firsts = np.cumsum([0, *(len(profile.views) for profile in stored[:-1])])
+        best = np.maximum.reduceat(looks[:tracklets] @ views.T, firsts, 1) - VIEW_DISCOUNT * weights[:tracklets, None]
+        likeness[:tracklets, tracklets:] = np.maximum(likeness[:tracklets, tracklets:], best * weights[tracklets:])
+        likeness[tracklets:, :tracklets] = likeness[:tracklets, tracklets:].T
+    return likeness
 
 
 def continuations(tracklets: Sequence[Sighting]) -> Floats:
@@ -63,18 +121,3 @@ def continuations(tracklets: Sequence[Sighting]) -> Floats:
     fit[before, after] = closeness(moved(last[before], velocities[before], gap[:, None]), first[after])
     fit[before, after] *= 1 - 0.5 * gap / PATH_SECONDS
     return np.maximum(fit, fit.T)
-
-
-def _seen_together(profiles: Sequence[Profile], horizon: float) -> Bools:
-    """Which pairs one camera has seen at once, since `horizon`."""
-    together = np.zeros((len(profiles),) * 2, bool)
-    cameras: dict[str, list[tuple[float, float, int]]] = {}
-    for owner, profile in enumerate(profiles):
-        for visit in profile.visits:
-            if visit.end >= horizon:
-                cameras.setdefault(visit.camera, []).append((visit.start, visit.end, owner))
-    for visits in cameras.values():
-        starts, ends, owners = np.array(visits).T
-        a, b = np.nonzero((starts[:, None] <= ends) & (ends[:, None] >= starts))
-        together[owners[a].astype(int), owners[b].astype(int)] = True
-    return together

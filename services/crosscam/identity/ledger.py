@@ -2,7 +2,7 @@
 
 import math
 
-from crosscam.identity.matcher import Events
+from crosscam.identity.events import Events
 from crosscam.sightings import TrackletId
 
 

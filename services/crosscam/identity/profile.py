@@ -1,22 +1,20 @@
-"""What is stored of a person. Its msgpack form is part of the Redis format."""
+"""What is stored of a person. The msgpack forms are part of the Redis format."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from crosscam.sightings import Portrait, Sighting, pack, unpack
-from crosscam_engines.arrays import Floats
+from crosscam.identity.visits import Visit, bounded, joined
+from crosscam.sightings import Portrait, pack, unpack
+from crosscam_engines.arrays import Floats, unit
 
-MAX_PORTRAITS = 6
-VISIT_GAP = 1.0
-
-
-class Visit(msgspec.Struct, frozen=True, order=True, array_like=True):
-    start: float
-    end: float
-    camera: str
+MAX_VIEWS = 5
+MARKS_A_RULE = 20
+FRESHER_SECONDS = 3600  # a crop that is so much newer replaces a better one
 
 
 class Mark(msgspec.Struct, frozen=True, order=True, array_like=True):
@@ -24,85 +22,145 @@ class Mark(msgspec.Struct, frozen=True, order=True, array_like=True):
 
     id: int
     rule: str
-    filter: str  # a rule that is given another filter alerts afresh
+    conditions: str  # a rule that is given others alerts afresh
     time: float
+    cooldown: float | None = None
 
 
-class Profile(msgspec.Struct, frozen=True):
-    """Evidence about one person, from one tracklet or from many. Profiles add up."""
+class View(msgspec.Struct, frozen=True, eq=False):
+    """One tracklet, or several that look alike. It is the smallest part that can be taken from a person."""
 
-    look: bytes  # the sum of the tracklets' unit vectors, free of their cameras' style, each times its weight
+    look: np.ndarray  # the weighted mean of the tracklets' unit vectors, free of their cameras' style
     weight: float
     confidence: float
-    attributes: bytes
+    attributes: bytes  # summed over the described crops
     described: int
-    visits: list[Visit]  # in order of their start
-    portraits: list[Portrait]
+    visits: list[Visit]
+    stays: list[Visit]  # in zones
+    portrait: Portrait | None
     alerts: list[Mark]
 
-    @classmethod
-    def of(cls, sighting: Sighting, look: Floats, weight: float, alerts: Iterable[Mark]) -> Self:
-        visits = [Visit(sighting.start, sighting.end, sighting.camera)]
-        attributes = sighting.attributes, sighting.described
-        return cls(
-            pack(look * weight), weight, sighting.confidence, *attributes, visits, [sighting.portrait], [*alerts]
+    def __add__(self, other: "View") -> "View":
+        weight = self.weight + other.weight
+        return View(
+            look=(self.weight * self.look + other.weight * other.look) / (weight or 1),
+            weight=weight,
+            confidence=self.confidence + other.confidence,
+            attributes=pack(unpack(self.attributes) + unpack(other.attributes)),
+            described=self.described + other.described,
+            visits=bounded(self.visits + other.visits),
+            stays=bounded(self.stays + other.stays),
+            portrait=better(self.portrait, other.portrait),
+            alerts=_latest(self.alerts + other.alerts),
         )
+
+    def since(self, horizon: float) -> Self:
+        return replace(
+            self,
+            visits=[visit for visit in self.visits if visit.end >= horizon],
+            stays=[stay for stay in self.stays if stay.end >= horizon],
+            portrait=self.portrait if self.portrait and self.portrait.time >= horizon else None,
+            alerts=[mark for mark in self.alerts if mark.time >= horizon],
+        )
+
+    @property
+    def moment(self) -> tuple[str, float]:
+        """A camera and a time that stand for it."""
+        shown, first = self.portrait, self.visits[0]
+        return (shown.camera, shown.time) if shown else (first.place, first.start)
+
+    def distance(self, camera: str, time: float) -> float:
+        """Seconds from a moment to its nearest visit on that camera; below zero for its own moment."""
+        gaps = (max(visit.start - time, time - visit.end, 0) for visit in self.visits if visit.place == camera)
+        return -1 if self.moment == (camera, time) else min(gaps, default=np.inf)
+
+
+class Profile(msgspec.Struct, frozen=True, eq=False, dict=True):
+    views: list[View]
+    sides: list[int] = []  # an operator's split leaves n on one part and -n on the other, and they stay apart
+    format: int = 2
 
     @classmethod
     def total(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        return cls(
-            look=pack(np.sum([unpack(part.look) for part in parts], 0)),
-            weight=sum(part.weight for part in parts),
-            confidence=sum(part.confidence for part in parts),
-            attributes=pack(np.sum([unpack(part.attributes) for part in parts], 0)),
-            described=sum(part.described for part in parts),
-            visits=joined(visit for part in parts for visit in part.visits),
-            portraits=_varied(portrait for part in parts for portrait in part.portraits),
-            alerts=[mark for part in parts for mark in part.alerts],
-        )
+        sides = {side for part in parts for side in part.sides}
+        return cls([view for part in parts for view in part.views], [side for side in sides if -side not in sides])
+
+    def compact(self) -> Self:
+        """Joins the most alike of its views, and light ones sooner, until few enough are left."""
+        views = list(self.views)
+        while len(views) > MAX_VIEWS:
+            looks, weights = unit(np.array([view.look for view in views])), np.array([view.weight for view in views])
+            ends = np.array([view.visits[-1].end for view in views])
+            cost = (1 - looks @ looks.T) * np.minimum.outer(weights, weights) ** 0.5
+            cost += 1e-9 * abs(ends[:, None] - ends) + np.diag(np.full(len(views), np.inf))
+            kept, gone = sorted(divmod(int(cost.argmin()), len(views)))
+            views[kept] += views.pop(gone)
+        return replace(self, views=views)
 
     def since(self, horizon: float) -> Self | None:
         """Without what happened earlier; None if that is everything."""
-        visits = [visit for visit in self.visits if visit.end >= horizon]
-        portraits = [portrait for portrait in self.portraits if portrait.time >= horizon]
-        alerts = [mark for mark in self.alerts if mark.time >= horizon]
-        return msgspec.structs.replace(self, visits=visits, portraits=portraits, alerts=alerts) if visits else None
+        views = [rest for view in self.views if (rest := view.since(horizon)).visits]
+        return replace(self, views=views) if views else None
+
+    @cached_property
+    def look(self) -> Floats:
+        """The sum of the views' looks, each times its weight."""
+        first, *others = (view.weight * view.look for view in self.views)
+        total: Floats = sum(others, first)
+        return total
+
+    @property
+    def weight(self) -> float:
+        return sum(view.weight for view in self.views)
+
+    @property
+    def described(self) -> int:
+        return sum(view.described for view in self.views)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        summed = unpack(b"".join(view.attributes for view in self.views)).reshape(len(self.views), -1).sum(0)
+        mean: Floats = summed / max(self.described, 1)
+        return mean
+
+    @cached_property
+    def visits(self) -> list[Visit]:
+        """In order of their start."""
+        return joined(visit for view in self.views for visit in view.visits)
+
+    @cached_property
+    def stays(self) -> list[Visit]:
+        return joined(stay for view in self.views for stay in view.stays)
+
+    @cached_property
+    def last_visit(self) -> Visit:
+        return max(self.visits, key=lambda visit: visit.end)
+
+    @property
+    def alerts(self) -> list[Mark]:
+        return [mark for view in self.views for mark in view.alerts]
+
+    @property
+    def portraits(self) -> list[Portrait]:
+        """The best first."""
+        found = (view.portrait for view in self.views if view.portrait and view.portrait.jpeg)
+        return sorted(found, key=lambda portrait: -portrait.quality)
 
     @property
     def oldest(self) -> float:
         """The horizon after which `since` leaves something out."""
-        times = [crop.time for crop in self.portraits] + [mark.time for mark in self.alerts]
-        return min(times + [visit.end for visit in self.visits])
-
-    @property
-    def first_seen(self) -> float:
-        return self.visits[0].start
-
-    @property
-    def last_seen(self) -> float:
-        return max(visit.end for visit in self.visits)
+        times = [view.portrait.time for view in self.views if view.portrait] + [mark.time for mark in self.alerts]
+        return min(times + [visit.end for view in self.views for visit in view.visits + view.stays])
 
 
-def joined(visits: Iterable[Visit], gap: float = VISIT_GAP) -> list[Visit]:
-    """Visits to one camera with no more than `gap` seconds between them become one."""
-    result: list[Visit] = []
-    latest: dict[str, int] = {}
-    for visit in sorted(visits):
-        index = latest.get(visit.camera)
-        if index is not None and visit.start - result[index].end <= gap:
-            result[index] = Visit(result[index].start, max(result[index].end, visit.end), visit.camera)
-        else:
-            latest[visit.camera] = len(result)
-            result.append(visit)
-    return result
+def better(a: Portrait | None, b: Portrait | None) -> Portrait | None:
+    if not (a and b):
+        return a or b
+    return max(a, b, key=lambda one: one.time if abs(a.time - b.time) > FRESHER_SECONDS else one.quality)
 
 
-def _varied(portraits: Iterable[Portrait]) -> list[Portrait]:
-    """The best of each camera first, then the second best of each, and so on."""
-    by_camera: dict[str, list[Portrait]] = {}
-    for portrait in sorted(portraits, key=lambda portrait: -portrait.quality):
-        by_camera.setdefault(portrait.camera, []).append(portrait)
-    ranked = [(rank, portrait) for ones in by_camera.values() for rank, portrait in enumerate(ones)]
-    return [portrait for _, portrait in sorted(ranked, key=lambda pair: pair[0])[:MAX_PORTRAITS]]
+def _latest(marks: Iterable[Mark]) -> list[Mark]:
+    by_rule: dict[str, list[Mark]] = {}
+    for mark in sorted(marks):
+        by_rule.setdefault(mark.rule, []).append(mark)
+    return [mark for own in by_rule.values() for mark in own[-MARKS_A_RULE:]]

@@ -36,12 +36,18 @@ class Styles:
             del people[oldest := next(iter(people))]
             self._changes[sighting.camera, oldest] = None
 
+    def forget(self, ids: Iterable[int]) -> None:
+        for person in ids:
+            for camera, people in self._settled.items():
+                if people.pop(person, None) is not None:
+                    self._changes[camera, person] = None
+
     def take_changes(self) -> dict[tuple[str, int], Floats | None]:
         changes, self._changes = self._changes, {}
         return changes
 
     def estimate(self, recent: Iterable[tuple[int, Sighting]]) -> None:
-        cameras = {camera: dict(people) for camera, people in self._settled.items()}
+        cameras = {camera: dict(people) for camera, people in self._settled.items() if people}
         for person, sighting in recent:
             people = cameras.setdefault(sighting.camera, {})
             people[person] = people.get(person, 0) + _weighted(sighting)

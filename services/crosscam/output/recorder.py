@@ -9,7 +9,7 @@ from crosscam.identity.ledger import Ledger
 from crosscam.output.mosaic import Recording, View
 from crosscam.output.spool import Spool
 from crosscam.output.tracks import TrackLog
-from crosscam.site import CameraSettings
+from crosscam.site.settings import CameraSettings
 from crosscam.video.frames import Frame
 from crosscam.video.opening import open_sources
 from crosscam.video.source import Source

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from crosscam.alerts.rules import Alert
+from crosscam.alerts.alert import Alert
 from crosscam.identity.person import Person
 from crosscam_engines.errors import CrosscamError
 

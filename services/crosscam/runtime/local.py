@@ -2,31 +2,35 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 from tqdm import tqdm
 
-from crosscam.alerts.filters import parse_rules
-from crosscam.alerts.rules import Alert
-from crosscam.alerts.webhooks import Webhooks
-from crosscam.camera.observer import observe
+from crosscam.alerts.alert import Alert
+from crosscam.alerts.rules import Rule, Watched, parse_rules
+from crosscam.camera.camera import Tracked
 from crosscam.identity.person import Person
 from crosscam.output.mosaic import View, write_mosaic
 from crosscam.output.recorder import Recorder
 from crosscam.output.results import Result, free_folder, write_lines
-from crosscam.runtime.pipeline import Pipeline
+from crosscam.photos import PhotoReader
+from crosscam.runtime.pipeline import Pipeline, with_pauses
 from crosscam.runtime.threads import ordered_map, stopping_on_signals
-from crosscam.site import make_site
+from crosscam.search.index import write_index
+from crosscam.site.reading import from_first_start, make_site
+from crosscam.site.settings import Site
 from crosscam.store.connection import configured_url, connect
 from crosscam.store.site import RunStore
+from crosscam.video.frames import Frame
 from crosscam.video.mixing import Mixer
 from crosscam.video.opening import open_sources
 from crosscam.web.report import write_report
 from crosscam_engines.bundle import Location
+from crosscam_engines.errors import CrosscamError
 from crosscam_engines.models import Models
 
 
@@ -48,50 +52,64 @@ def run(
     """Follows the people in `sources` and writes the results to `out`. docs/python.md describes the arguments."""
     locations = [sources] if isinstance(sources, str | os.PathLike) else sources
     site = make_site([os.fspath(one) for one in locations], [alerts] if isinstance(alerts, str) else [*alerts], fps)
+    site, origin = from_first_start(site)
     folder = free_folder(None if out is None else Path(out), "crosscam-out")
     models = Models.load(detector, reid, attributes)
     vocabulary = models.attributes.manifest.vocabulary
-    filters = parse_rules(site.alerts, vocabulary)
+    rules = _rules(site, models)
     stop = stop or threading.Event()
 
     with ExitStack() as stack:
         own = stack.enter_context
         store = own(closing(RunStore(own(connect(configured_url(redis, site.redis))))))
         opened = own(open_sources(site.cameras))
-        webhooks = own(closing(Webhooks({name: rule.webhook for name, rule in site.alerts.items() if rule.webhook})))
-        pipeline = Pipeline(site.cameras, models, store, filters, [webhooks.send, *([on_alert] if on_alert else [])])
+        if origin is None and any(rule.schedule for rule in site.alerts.values()) and not any(s.live for s in opened):
+            raise CrosscamError("a rule has a schedule, so give each camera its `start`: when its recording began")
+        origin = origin or time.time() - (time.monotonic() - min(source.opened_at for source in opened))
+        pipeline = Pipeline(site, models, store, rules, origin, on_alert or (lambda _: None))
+        own(closing(pipeline.courier))
         recorder = own(closing(Recorder(folder, opened, pipeline.ledger, video)))
         mixer = Mixer(opened, stop)
         own(stopping_on_signals(stop))
         try:
-            _follow(mixer, models, pipeline, recorder, progress)
+            _follow(mixer, pipeline, recorder, progress)
         finally:  # boxes and alerts need no Redis, so they are kept even if it has gone
             recorder.write_tracks()
             write_lines(folder / "alerts.jsonl", pipeline.alerts)
 
         result = Result(
             out=folder,
-            people=[Person.of(person, profile, vocabulary) for person, profile in pipeline.gallery],
+            people=[Person.of(id, one, vocabulary).without(site.without_attributes) for id, one in pipeline.gallery],
             alerts=pipeline.alerts,
             frames={source.camera: source.frames_read for source in opened},
             duration=pipeline.now,
             interrupted=stop.is_set(),
-            warnings=[*mixer.warnings(), *webhooks.close()],
+            warnings=[*mixer.warnings(), *pipeline.courier.finish()],
         )
         write_lines(folder / "people.jsonl", result.people)
+        write_index(folder, site, pipeline.gallery)
         write_report(folder / "report.html", result, pipeline.gallery)
         if video:
             _write_video(result, own(recorder.replay(site.cameras)), stop, progress)
         return result
 
 
-def _follow(mixer: Mixer, models: Models, pipeline: Pipeline, recorder: Recorder, progress: bool) -> None:
-    with (
-        closing(ordered_map(partial(observe, models), mixer.frames(), mixer.cancel)) as observed,
-        _bar("Following people", mixer.duration, progress) as bar,
-    ):
-        for frame, seen in observed:
-            recorder.add(frame, seen, pipeline.step(frame.camera, seen))
+def _rules(site: Site, models: Models) -> Mapping[str, Rule]:
+    rules, reader = parse_rules(site, models.attributes.manifest.vocabulary), PhotoReader(models.detector, models.reid)
+    for rule in rules.values():
+        rule.check_places()
+        if rule.settings.photo:
+            rule.watched = Watched(reader.look_in(rule.settings.photo))
+    return rules
+
+
+def _follow(mixer: Mixer, pipeline: Pipeline, recorder: Recorder, progress: bool) -> None:
+    work = ordered_map(pipeline.track, with_pauses(mixer.frames()), mixer.cancel, lane=lambda item: item.camera)
+    with closing(work), _bar("Following people", mixer.duration, progress) as bar:
+        for frame, tracked in work:
+            pipeline.add(tracked)
+            if isinstance(frame, Frame) and isinstance(tracked, Tracked):
+                recorder.add(frame, tracked.seen, tracked.tracklets)
             bar.update(min(pipeline.now, bar.total or pipeline.now) - bar.n)
     pipeline.match(last=True)
 

@@ -1,64 +1,95 @@
-"""Everything after the detector, wired for one process: cameras, the stream, the matcher and the rules."""
+"""`run`'s cameras, matcher and rules, wired for one process."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
-from crosscam.alerts.filters import Filter
-from crosscam.alerts.rules import Alert
-from crosscam.camera.camera import Camera
-from crosscam.camera.observer import Observation
+from crosscam.alerts.alert import Alert
+from crosscam.alerts.rules import Rule
+from crosscam.camera.camera import Camera, Tracked
 from crosscam.identity.ledger import Ledger
 from crosscam.identity.matcher import SILENT_SECONDS
+from crosscam.runtime.courier import Courier
 from crosscam.runtime.matching import Matching
+from crosscam.sightings import Sighting
+from crosscam.site.settings import Site
 from crosscam.store.gallery import Generation
 from crosscam.store.site import RunStore
+from crosscam.video.frames import Frame
 from crosscam_engines.models import Models
 
-MATCH_SECONDS = 0.9
+MATCH_SECONDS, KEEP_ALIVE_SECONDS = 0.9, 60
+
+
+class Pause(NamedTuple):
+    """A camera has stopped sending frames."""
+
+    camera: str
+
+
+def with_pauses(frames: Iterable[Frame]) -> Iterator[Frame | Pause]:
+    latest: dict[str, float] = {}  # the least recent first
+    for frame in frames:
+        while latest and latest[camera := next(iter(latest))] < frame.time - SILENT_SECONDS:
+            del latest[camera]
+            yield Pause(camera)
+        latest.pop(frame.camera, None)
+        latest[frame.camera] = frame.time
+        yield frame
+    yield from map(Pause, latest)
 
 
 class Pipeline:
     def __init__(
         self,
-        cameras: Iterable[str],
+        site: Site,
         models: Models,
         store: RunStore,
-        filters: Mapping[str, Filter],
-        sinks: Sequence[Callable[[Alert], None]],
+        rules: Mapping[str, Rule],
+        origin: float,
+        on_alert: Callable[[Alert], None],
     ) -> None:
-        self._cameras = {name: Camera.using(name, models.attributes) for name in cameras}
+        self._cameras = {name: Camera.using(name, models, site) for name in site.cameras}
         generation = Generation.of(models.reid.manifest, models.attributes.manifest)
-        self._matching, self._sinks = Matching(store, generation, store.transaction), sinks
-        self._matching.filters, self._store = filters, store
+        self._matching = Matching(store, generation, store.transaction)
+        self._matching.configure(site)
+        self._matching.alerting.rules, self._matching.alerting.origin = rules, origin
+        self._site, self._store, self._on_alert = site, store, on_alert
         self._alerts: dict[int, Alert] = {}
-        self._matched_at = 0.0
+        self._sightings: list[Sighting] = []
+        self._matched_at = self._kept_alive_at = 0.0
         self.now = 0.0
-        self.gallery = self._matching.gallery
-        self.ledger = Ledger()
+        self.gallery, self.courier, self.ledger = self._matching.gallery, Courier(store), Ledger()
 
     @property
     def alerts(self) -> list[Alert]:
         """Under today's ids. Where two people turned out to be one, only the first alert stands."""
         return [alert for alert in self._alerts.values() if not alert.superseded]
 
-    def step(self, camera: str, seen: Observation) -> dict[int, int]:
-        """The tracklet number of each of the observation's rows that has one."""
-        if seen.time >= self._matched_at + MATCH_SECONDS:
-            self.match()
-            self._matched_at = seen.time
-        self.now = max(self.now, seen.time)
-        tracklets, sightings = self._cameras[camera].update(seen)
-        self.gallery.sightings.publish(sightings)
-        return tracklets
+    def track(self, item: Frame | Pause) -> Tracked | list[Sighting]:
+        """From any thread, but one item of a camera at a time."""
+        camera = self._cameras[item.camera]
+        return camera.pause() if isinstance(item, Pause) else camera.see(item)
+
+    def add(self, tracked: Tracked | list[Sighting]) -> None:
+        if isinstance(tracked, list):
+            self._sightings += tracked
+            return
+        if tracked.seen.time >= self._matched_at + MATCH_SECONDS:
+            if self._sightings or self.now > self._kept_alive_at + KEEP_ALIVE_SECONDS:
+                self.match()
+            self._matched_at = tracked.seen.time
+        self.now = max(self.now, tracked.seen.time)
+        self._sightings += tracked.sightings
 
     def match(self, last: bool = False) -> None:
-        for camera in self._cameras.values():
-            self.gallery.sightings.publish(camera.end_before(math.inf if last else self.now - SILENT_SECONDS))
+        self.gallery.sightings.publish(self._sightings)
         step = self._matching.step(self.now, last=last)
         if not step.sightings:
             self._store.keep_alive()
+        self._sightings, self._kept_alive_at = [], self.now
         self.ledger.record(step.events)
         self._alerts.update((alert.id, alert) for alert in step.raised + step.corrected)
+        if any(rule.sinks for rule in self._site.alerts.values()):
+            self.courier.dispatch(self._site.alerts)
         for alert in step.raised:
-            for sink in self._sinks:
-                sink(alert)
+            self._on_alert(alert)

@@ -18,25 +18,38 @@ def core_count() -> int:
 
 
 def ordered_map(
-    work: Callable[[T], R], items: Iterable[T], cancel: Callable[[], None] = lambda: None
+    work: Callable[[T], R],
+    items: Iterable[T],
+    cancel: Callable[[], None] = lambda: None,
+    lane: Callable[[T], str] | None = None,
 ) -> Generator[tuple[T, R], None, None]:
     """Each item with its result, worked on a few items ahead. `cancel` makes `items` end if it is waiting.
 
-    Decoding and inference release the interpreter's lock, so threads run them in parallel.
+    Items of one `lane` are worked on one after another. Decoding and inference release the interpreter's lock,
+    so threads run them in parallel.
     """
-    ahead: queue.Queue[tuple[T, Future[R]] | None] = queue.Queue(2 * core_count())
-    closing = threading.Event()
+    ahead: queue.Queue[tuple[T, Future[R]] | None] = queue.Queue(4 + 2 * core_count())
+    closing, cores = threading.Event(), threading.Semaphore(core_count())
+
+    def after(earlier: Future[R] | None, item: T) -> R:
+        if earlier:
+            earlier.result()
+        with cores:
+            return work(item)
 
     def feed() -> None:
+        latest: dict[str, Future[R]] = {}
         try:
             for item in items:
-                ahead.put((item, workers.submit(work, item)))
+                name = lane(item) if lane else ""
+                latest[name] = workers.submit(after, latest.get(name) if lane else None, item)
+                ahead.put((item, latest[name]))
                 if closing.is_set():
                     return
         finally:
             ahead.put(None)
 
-    with ThreadPoolExecutor(core_count()) as workers, ThreadPoolExecutor(1) as feeder:
+    with ThreadPoolExecutor(ahead.maxsize) as workers, ThreadPoolExecutor(1) as feeder:
         fed = feeder.submit(feed)
         try:
             while entry := ahead.get():

@@ -6,11 +6,14 @@ from typing import Any, Self
 
 import msgspec
 
-from crosscam.identity.matcher import Recent
+from crosscam.identity.events import Events, Recent
 from crosscam.identity.profile import Profile
-from crosscam.sightings import Sighting, TrackletId, pack, unpack
+from crosscam.sightings import TrackletId, pack, unpack
+from crosscam.store.cards import Cards
+from crosscam.store.orders import Orders
 from crosscam.store.records import Keys, Named, Numbered
 from crosscam.store.stream import SightingStream
+from crosscam.store.upgrades import read_profile
 from crosscam_engines.arrays import Floats
 from crosscam_engines.bundle import Manifest
 from crosscam_engines.vocabulary import Vocabulary
@@ -41,7 +44,9 @@ class Gallery:
     def __init__(self, client: Any, key: Keys, generation: Generation) -> None:
         self._client, self.generation, id = client, generation, generation.id
         self.sightings = SightingStream(client, key(f"{id}:sightings"))
-        self._profiles = Numbered(client, key, f"{id}:profiles", Profile)
+        self._profiles = Numbered(client, key, f"{id}:profiles", read_profile)
+        self.cards, self.orders = Cards(client, key, f"{id}:cards"), Orders(client, key, f"{id}:orders")
+        self._owners = Named(client, key(f"{id}:owners"), int)
         self._recent = Named(client, key(f"{id}:recent"), Recent)
         self._styles = Named(client, key(f"{id}:styles"), bytes)
         self._looks, self._oldest, self._settled = (key(f"{id}:{name}") for name in ("looks", "oldest", "settled"))
@@ -51,11 +56,13 @@ class Gallery:
     def new_id(self) -> int:
         return int(self._client.incr(self._counter))
 
-    def nearest(self, looks: Sequence[Floats], count: int) -> list[list[int]]:
+    def nearest(self, looks: Sequence[Floats], count: int) -> list[dict[int, float]]:
+        """For each look, the likest people and their cosines, in that order."""
         batch = self._client.pipeline(transaction=False)
         for look in looks:
-            batch.execute_command("VSIM", self._looks, "FP32", pack(look), "COUNT", count)
-        return [[int(person) for person in found] for found in batch.execute()]
+            batch.execute_command("VSIM", self._looks, "FP32", pack(look), "WITHSCORES", "COUNT", count)
+        replies = (zip(found[::2], found[1::2], strict=True) for found in batch.execute())
+        return [{int(person): 2 * float(score) - 1 for person, score in pairs} for pairs in replies]
 
     def load(self, ids: Iterable[int]) -> dict[int, Profile]:
         """Those of the people who are stored."""
@@ -72,8 +79,8 @@ class Gallery:
                 batch.zrem(self._oldest, person).execute_command("VREM", self._looks, person)
                 continue
             batch.zadd(self._oldest, {person: profile.oldest})
-            if unpack(profile.look).any():
-                batch.execute_command("VADD", self._looks, "FP32", profile.look, person)
+            if profile.look.any():
+                batch.execute_command("VADD", self._looks, "FP32", pack(profile.look), person)
         self._unflushed = {}
 
     def __iter__(self) -> Iterator[tuple[int, Profile]]:
@@ -82,15 +89,36 @@ class Gallery:
     def recent(self) -> list[Recent]:
         return sorted(self._recent.all().values(), key=lambda recent: (recent.sighting.start, recent.sighting.id))
 
-    def settled_until(self, tracklets: Sequence[TrackletId]) -> list[float | None]:
-        return list(self._client.zmscore(self._settled, [*map(_field, tracklets)])) if tracklets else []
+    def whole(self, person: int) -> Profile | None:
+        """With a view for each open tracklet, whose look is left as it came."""
+        tracklets = [_field(id) for card in self.cards.load([person]).values() for id in card.tracklets]
+        recents = [recent for recent in self._recent.load(tracklets).values() if recent.person == person]
+        views = [view for profile in self.load([person]).values() for view in profile.views]
+        stored = {view.moment for view in views}  # one may have been stored between the two reads
+        views += [view for r in recents if (view := r.view(unpack(r.sighting.embedding))).moment not in stored]
+        return Profile(views) if views else None
 
-    def write_tracklets(self, batch: Any, changed: Iterable[Recent], settled: Sequence[Sighting]) -> None:
-        records: dict[str, Recent | None] = {_field(recent.sighting.id): recent for recent in changed}
-        self._recent.write(batch, records | {_field(sighting.id): None for sighting in settled})
-        if settled:
-            batch.zadd(self._settled, {_field(sighting.id): sighting.end for sighting in settled})
-            batch.zremrangebyscore(self._settled, "-inf", settled[-1].end - REPEAT_SECONDS)
+    def without_cards(self) -> list[int]:
+        """People of a release that kept none."""
+        return [int(id) for id in self._client.zdiff([self._profiles.ids, self.cards.ids])]
+
+    def owners(self, tracklets: Sequence[TrackletId]) -> list[int | None]:
+        found = self._owners.load(fields := [*map(_field, tracklets)])
+        return [found.get(field) for field in fields]
+
+    def settled(self, tracklets: Sequence[TrackletId]) -> list[tuple[float | None, int | None]]:
+        """Until when each is stored, and as whom."""
+        ends = self._client.zmscore(self._settled, [*map(_field, tracklets)]) if tracklets else []
+        return list(zip(ends, self.owners(tracklets) if any(ends) else [None] * len(ends), strict=True))
+
+    def write_tracklets(self, batch: Any, events: Events) -> None:
+        changed, ends = events.tracklets, {_field(sighting.id): sighting.end for sighting in events.settled}
+        self._recent.write(batch, {_field(id): recent for id, recent in changed.items()} | dict.fromkeys(ends))
+        owners = {id: recent.person for id, recent in changed.items()} | events.assigned
+        self._owners.write(batch, {_field(id): person for id, person in owners.items()}, REPEAT_SECONDS)
+        if ends:
+            batch.zadd(self._settled, ends)
+            batch.zremrangebyscore(self._settled, "-inf", min(ends.values()) - REPEAT_SECONDS)
 
     def styles(self) -> dict[tuple[str, int], Floats]:
         fields = ((*field.rpartition(":")[::2], vector) for field, vector in self._styles.all().items())
@@ -101,12 +129,11 @@ class Gallery:
         self._styles.write(batch, packed, seconds)
 
     def expire(self, batch: Any, horizon: float) -> dict[int, Profile | None]:
-        """Forgets what was seen before `horizon`. Gives what is left of each person whom that concerns."""
+        """Forgets the sightings from before `horizon`, and gives what is left of each person who has older data."""
         self.sightings.expire(batch, horizon)
         batch.zremrangebyscore(self._settled, "-inf", horizon)
         due = self._client.zrangebyscore(self._oldest, "-inf", f"({horizon}", 0, SWEPT_AT_ONCE)
-        self.save(left := {id: profile.since(horizon) for id, profile in self.load(map(int, due)).items()})
-        return left
+        return {id: profile.since(horizon) for id, profile in self.load(map(int, due)).items()}
 
 
 def _field(id: tuple[str, int]) -> str:

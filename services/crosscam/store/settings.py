@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from crosscam.site import CameraSettings, RuleSettings, Site
+from msgspec.structs import replace
+
+from crosscam.site.settings import CameraSettings, RuleSettings, Site
 from crosscam.store.records import Named
 from crosscam.store.site import SiteStore
 from crosscam.store.status import Status
@@ -24,6 +26,11 @@ class Settings:
         return self._file.get("") or Site({})
 
     @property
+    def site(self) -> Site:
+        """As it is now."""
+        return replace(self.file, cameras=self.cameras.all(), alerts=self.rules.all())
+
+    @property
     def vocabulary(self) -> Vocabulary | None:
         """That of the attribute model in use, once a worker has loaded it."""
         return self._vocabulary.get("")
@@ -33,7 +40,7 @@ class Settings:
 
     def apply(self, site: Site) -> None:
         """Takes over what has changed in the file. Whatever else the API has done stays."""
-        before, site = self.file, Site(site.cameras, site.alerts, retention_days=site.retention_days)
+        before, site = self.file, replace(site, redis=None, name=None)
         if site != before:
             batch = self._client.pipeline()
             self._write_cameras(batch, _changes(before.cameras, site.cameras))
@@ -51,7 +58,8 @@ class Settings:
 
     def _write_cameras(self, batch: Any, cameras: dict[str, CameraSettings | None]) -> None:
         self.cameras.write(batch, cameras)
-        self._status.cameras.write(batch, dict.fromkeys(cameras))
+        same = [name for name, old in self.cameras.all().items() if (new := cameras.get(name)) and new.feed == old.feed]
+        self._status.cameras.write(batch, dict.fromkeys(cameras.keys() - same))
 
 
 def _changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:

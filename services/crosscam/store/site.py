@@ -8,10 +8,13 @@ from typing import Any
 
 import redis
 
-from crosscam.alerts.rules import Alert
+from crosscam.alerts.alert import Alert
+from crosscam.identity.floor import FloorMap
+from crosscam.identity.links import Way
 from crosscam.identity.person import Person
+from crosscam.store.deliveries import Deliveries
 from crosscam.store.gallery import SWEPT_AT_ONCE, Gallery, Generation
-from crosscam.store.records import Keys, Named, Numbered
+from crosscam.store.records import Keys, Named, Numbered, Paired, decoder
 
 ABANDONED_SECONDS = 3600
 
@@ -21,8 +24,11 @@ class SiteStore:
 
     def __init__(self, client: Any, name: str) -> None:
         self.client, self.key = client, Keys(name)
-        self.people = Numbered(client, self.key, "people", Person)
-        self.alerts = Numbered(client, self.key, "alerts", Alert)
+        self.people = Numbered(client, self.key, "people", decoder(Person))
+        self.alerts = Numbered(client, self.key, "alerts", decoder(Alert))
+        self.acknowledged = Named(client, self.key("acknowledged"), str)  # by alert, who did
+        self.ways, self.floors = Paired(client, self.key("ways"), Way), Paired(client, self.key("floors"), FloorMap)
+        self.deliveries = Deliveries(client, self.key)
         self.generations = Named(client, self.key("generations"), Generation)
         self._merged = Named(client, self.key("merged"), int)
 
@@ -38,7 +44,24 @@ class SiteStore:
 
     def expire_alerts(self, batch: Any, horizon: float) -> None:
         oldest = takewhile(lambda entry: entry[1].time < horizon, islice(self.alerts.scan(), SWEPT_AT_ONCE))
-        self.alerts.write(batch, {id: None for id, _ in oldest})
+        self.delete_alerts(batch, [id for id, _ in oldest])
+
+    def delete_alerts(self, batch: Any, ids: list[int]) -> None:
+        self.alerts.write(batch, dict.fromkeys(ids))
+        self.acknowledged.write(batch, dict.fromkeys(map(str, ids)))
+
+    def former_ids(self, person: int) -> list[int]:
+        sources: dict[int, list[int]] = {}
+        for gone, kept in self._merged.all().items():
+            sources.setdefault(kept, []).append(int(gone))
+        found = sources.pop(person, [])
+        for id in found:
+            found += sources.pop(id, [])
+        return found
+
+    def gallery_of(self, person: int) -> Gallery | None:
+        galleries = map(self.gallery, self.generations.all().values())
+        return next((gallery for gallery in galleries if gallery.cards.load([person])), None)
 
     def person(self, id: int) -> Person | None:
         """Follows merges."""

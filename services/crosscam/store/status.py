@@ -32,6 +32,7 @@ class Report(msgspec.Struct):
     cameras: list[str] = []
     buffered: int = 0  # sightings that wait for Redis
     lost: int = 0  # and those for which there was no more room
+    problems: dict[str, str] = {}  # why a rule cannot alert
 
 
 class Status:

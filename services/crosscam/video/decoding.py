@@ -3,13 +3,14 @@
 import math
 import ssl
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 from av.video.frame import VideoFrame
 
 from crosscam.addresses import is_url
@@ -26,6 +27,7 @@ FALLBACK_FPS, MAX_FPS = 25.0, 240
 NETWORK_TIMEOUT = 6.0
 MAX_PIXELS = 8192 * 8192
 MAX_STRAYS = 4
+LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
 TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -100,7 +102,7 @@ class Video(Source):
         except av.FFmpegError as error:
             self._note_damage(_reason(error))
 
-    def frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Iterator[Frame]:
         clock, end = Clock(1 / self.fps), 0.0
         steady = self._stream.average_rate == self._stream.guessed_rate and not self.live
         for stamp, frame in self._without_strays():
@@ -110,7 +112,7 @@ class Video(Source):
             if self.damage and steady:  # frames after those that were lost keep their numbers
                 self.frames_read = max(self.frames_read, round(seconds * self.fps) + 1)
             end = seconds + float(frame.duration * (self._stream.time_base or 0))
-            yield Frame(self.camera, self.frames_read, seconds, partial(_upright, frame))
+            yield Frame(self.camera, self.frames_read, seconds, partial(_upright, frame), _brightness(frame))
         if self._declared_end() > end + max(1, 2 / self.fps):
             self._note_damage("the video ends early")
         self.ended = True
@@ -169,6 +171,14 @@ def _upright(frame: VideoFrame) -> Image:
     image = frame.to_ndarray(format="rgb24", threads=1)
     turn = TURNS.get(round(frame.rotation) % 360)
     return image if turn is None else cv2.rotate(image, turn)
+
+
+def _brightness(frame: VideoFrame) -> Callable[[], Image] | None:
+    def luma() -> Image:
+        plane = frame.planes[0]
+        return np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+
+    return luma if frame.format.name in LUMA_FIRST and not frame.rotation else None
 
 
 def _reason(error: av.FFmpegError) -> str:

@@ -20,7 +20,7 @@ class ImageFolder(Source):
         self.height, self.width = first.shape[:2]
         self.fps, self.duration = fps, len(self._paths) / fps
 
-    def frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Iterator[Frame]:
         for index, path in enumerate(self._paths):
             image = read_image(path)
             if image is None:

@@ -16,6 +16,7 @@ class Frame:
     number: int  # from 1, in display order
     time: float  # seconds from the start of the run; under `serve`, since 1970
     picture: Callable[[], Image]  # most frames are never looked at, so conversion waits for this call
+    brightness: Callable[[], Image] | None = None  # of each pixel, where the decoder has it at no cost
 
 
 class Clock:

@@ -28,7 +28,7 @@ class Mixer:
 
     @property
     def duration(self) -> float | None:
-        durations = [source.duration or 0 for source in self._sources]
+        durations = [source.start + source.duration if source.duration else 0 for source in self._sources]
         return max(durations) if all(durations) else None
 
     def warnings(self) -> Iterator[str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from crosscam.addresses import is_url
-from crosscam.site import CameraSettings
+from crosscam.site.settings import CameraSettings
 from crosscam.video.decoding import Video
 from crosscam.video.folders import ImageFolder
 from crosscam.video.source import Source
@@ -21,13 +21,22 @@ def open_source(camera: str, location: str, fps: float | None = None) -> Source:
     return Video(camera, location, fps)
 
 
+def open_camera(name: str, camera: CameraSettings) -> Source:
+    source = open_source(name, camera.source, camera.fps)
+    source.masks = camera.masks
+    return source
+
+
 @contextmanager
 def open_sources(cameras: Mapping[str, CameraSettings]) -> Iterator[list[Source]]:
     """All at once: a stream takes seconds to give its first picture, and meanwhile those already open fall behind."""
     with ThreadPoolExecutor(len(cameras) or 1) as pool:
-        openings = [pool.submit(open_source, name, camera.source, camera.fps) for name, camera in cameras.items()]
+        openings = [pool.submit(open_camera, name, camera) for name, camera in cameras.items()]
     try:
-        yield [opening.result() for opening in openings]
+        sources = [opening.result() for opening in openings]
+        for source, camera in zip(sources, cameras.values(), strict=True):
+            source.start = 0 if source.live else camera.start or 0
+        yield sources
     finally:
         for opening in openings:
             if not opening.exception():

@@ -2,10 +2,13 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from crosscam.addresses import public_form
+from crosscam.site.settings import Point
 from crosscam.video.frames import Frame
+from crosscam.video.masking import masked
 
 
 class Source(ABC):
@@ -15,6 +18,8 @@ class Source(ABC):
     duration: float | None  # seconds, if known
     live = False
     ended = False
+    start = 0.0  # the time of its first frame
+    masks: Sequence[Sequence[Point]] = ()
     skipped = 0  # frames of a live stream that came faster than they could be decoded
 
     def __init__(self, camera: str, location: str) -> None:
@@ -29,9 +34,13 @@ class Source(ABC):
         """When the latest frame came, by `time.monotonic`."""
         return time.monotonic()
 
-    @abstractmethod
     def frames(self) -> Iterator[Frame]:
         """Every frame, once. Damage is skipped and noted."""
+        for frame in self._frames():
+            yield masked(replace(frame, time=round(frame.time + self.start, 3)) if self.start else frame, self.masks)
+
+    @abstractmethod
+    def _frames(self) -> Iterator[Frame]: ...
 
     def close(self) -> None:  # noqa: B027
         pass

@@ -6,12 +6,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crosscam.colors import person_color
-from crosscam.identity.profile import joined
+from crosscam.identity.visits import LEAVING_GAP, joined
 from crosscam.output.results import Result
 from crosscam.store.gallery import Gallery
 from crosscam_engines.vocabulary import UNKNOWN
-
-PATH_GAP = 5.0  # a shorter absence is not shown as leaving a camera
 
 
 def write_report(path: Path, result: Result, people: Gallery) -> None:
@@ -37,7 +35,7 @@ def write_report(path: Path, result: Result, people: Gallery) -> None:
         people=people,
         zip=zip,
         alerted=alerted,
-        path_of=lambda profile: joined(profile.visits, PATH_GAP),
+        path_of=lambda profile: joined(profile.visits, LEAVING_GAP),
         unknown=UNKNOWN,
     ).dump(str(path), encoding="utf-8", errors="replace")
 

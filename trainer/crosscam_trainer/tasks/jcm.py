@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from crosscam_engines.arrays import Bools, Floats, Image, Ints
-from crosscam_engines.models import CropModel
+from crosscam_engines.model import CropModel
 from crosscam_engines.nets.jcm import Jcm
 from crosscam_engines.vocabulary import Vocabulary, spans
 from crosscam_trainer.data.augment import invent, vary_crops

@@ -22,14 +22,16 @@ from crosscam.runtime.live.options import Access, Options, check_token, site_nam
 from crosscam.runtime.live.watcher import Watcher
 from crosscam.runtime.live.worker import Worker
 from crosscam.runtime.threads import core_count
-from crosscam.site import read_site
+from crosscam.site.reading import read_site
 from crosscam.store.connection import check_no_eviction, configured_url, connect
 from crosscam.store.settings import Settings
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.backends import Engine
 from crosscam_engines.bundle import Bundle, Kind
+from crosscam_engines.detector import Detector
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.models import CropModel, Detector, Models, open_model
+from crosscam_engines.model import CropModel
+from crosscam_engines.models import Models, open_model
 
 CALL_SECONDS = 5  # a call to a node that has died is otherwise not answered until Ray notices
 CALLS_A_BATCH = 16
@@ -121,15 +123,15 @@ class Cameras(Host):
 
 
 class Matcher(Host):
-    async def __init__(self, access: Access, site_file: Path | None) -> None:  # type: ignore[misc]
+    async def __init__(self, access: Access, options: Options, site_file: Path | None) -> None:  # type: ignore[misc]
         watcher = [lambda: Watcher(site_file, Settings(access.store()))] if site_file else []
-        await self.host(lambda: SiteMatcher(access.store()), *watcher)
+        await self.host(lambda: SiteMatcher(access.store(), options.photo_reader), *watcher)
 
 
 class Api:
-    def __init__(self, access: Access, token: str, *_parts: Any) -> None:
+    def __init__(self, access: Access, token: str, options: Options, *_parts: Any) -> None:
         """Serve deploys what the ingress is bound to, so it is given the parts, though only Redis connects them."""
-        self._app = make_app(access.store(), token)
+        self._app = make_app(access.store(), token, options.photo_reader)
 
     def __serve_build_asgi_app__(self) -> Any:
         return self._app
@@ -150,8 +152,8 @@ def assemble(access: Access, token: str, options: Options, site_file: Path | Non
 
     workers = deploy(Cameras, "cameras", options.worker_cpus or LIGHT, options.gpu_share, num_replicas=options.workers)
     cameras = workers.bind(access, options, model("apdr", options.reid), model("jcm", options.attributes))
-    matcher = deploy(Matcher, "matcher").bind(access, site_file)
-    return deploy(serve.ingress()(Api), "api", max_ongoing_requests=64).bind(access, token, cameras, matcher)
+    matcher = deploy(Matcher, "matcher").bind(access, options, site_file)
+    return deploy(serve.ingress()(Api), "api", max_ongoing_requests=256).bind(access, token, options, cameras, matcher)
 
 
 def application(args: dict[str, Any]) -> Any:

@@ -6,37 +6,40 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 
 import msgspec
 
 from crosscam.camera.camera import Camera
-from crosscam.camera.observer import observe
 from crosscam.runtime.live.background import Background, Trouble
 from crosscam.runtime.live.outbox import Outbox
-from crosscam.site import CameraSettings
+from crosscam.site.settings import Site
 from crosscam.store.broadcasts import Boxes
 from crosscam.store.status import CameraStatus
 from crosscam.video.frames import Frame, WallClock, worth_detecting
-from crosscam.video.opening import open_source
+from crosscam.video.opening import open_camera
 from crosscam.video.source import Source
 from crosscam.video.turns import Turns
 from crosscam_engines.errors import CrosscamError
+from crosscam_engines.images import encode_jpeg, rescale
 from crosscam_engines.models import Models
 
 RETRY_SECONDS = 1.0
 SILENT_SECONDS = 3.0
+SHOWN_SIDE, SHOWN_QUALITY = 640, 70
 
 
 class Feed(Background):
     def __init__(
-        self, name: str, settings: CameraSettings, earlier: CameraStatus, models: Models, turns: Turns, outbox: Outbox
+        self, name: str, site: Site, earlier: CameraStatus, models: Models, turns: Turns, outbox: Outbox
     ) -> None:
         """`earlier` is what the camera's last worker said, so that counts go on and a file plays only once."""
         super().__init__()
-        self.name, self.settings, self._models, self._turns, self._outbox = name, settings, models, turns, outbox
+        self.name, self._site, self._models, self._turns, self._outbox = name, site, models, turns, outbox
+        self.watched = False
         self._status = msgspec.structs.replace(earlier, lag=0)
         # Numbering from the microsecond keeps clear of all the camera's earlier tracklets.
-        self._camera, self._tracking = Camera.using(name, models.attributes, time.time_ns() // 1000), threading.Lock()
+        self._camera, self._tracking = Camera.using(name, models, site, time.time_ns() // 1000), threading.Lock()
         self._clock, self._heard_at, self._patience = WallClock(), 0.0, SILENT_SECONDS
         self._in_work_since = math.inf
         self._trouble = Trouble(f"Camera {name}")
@@ -51,13 +54,23 @@ class Feed(Background):
             status.state, status.problem = "offline", "it sends no pictures"
         return status
 
+    def serves(self, site: Site) -> bool:
+        """Whether it does what the site now asks of it."""
+        then, now = (
+            (one.cameras[self.name].feed, one.without_attributes, one.store_crops) for one in (self._site, site)
+        )
+        return then == now
+
     def track(self, frame: Frame) -> None:
         self._in_work_since = frame.time
-        seen = observe(self._models, frame)
+        frame = replace(frame, picture=cache(frame.picture))
         with self._tracking:
-            tracklets, sightings = self._camera.update(seen)
+            seen, tracklets, sightings = self._camera.see(frame)
+        jpeg = b""
+        if self.watched:
+            jpeg = encode_jpeg(rescale(frame.picture(), min(SHOWN_SIDE / max(seen.size), 1)), SHOWN_QUALITY)
         rows = [(n, tuple(seen.boxes[row].tolist()), float(seen.confidences[row])) for row, n in tracklets.items()]
-        self._outbox.add(sightings, Boxes(self.name, frame.number, frame.time, rows))
+        self._outbox.add(sightings, Boxes(self.name, frame.number, frame.time, rows, seen.size, jpeg))
         self._status.lag, self._in_work_since = max(time.time() - frame.time, 0), math.inf
 
     def check_health(self) -> None:
@@ -65,13 +78,18 @@ class Feed(Background):
             super().check_health()
 
     def _watch(self) -> None:
+        settings = self._site.cameras[self.name]
         while not self._stop.is_set():
             try:
-                with closing(open_source(self.name, self.settings.source, self.settings.fps)) as source:
+                with closing(open_camera(self.name, settings)) as source:
                     for frame in worth_detecting(self._frames(source)):
                         self._status.dropped += self._turns.offer(frame)
                     self._end_tracklets()
                 problem = source.damage or "the stream ended"
+                if source.ended and not source.live and settings.loop:
+                    self._status.played = 0
+                    self._stop.wait(1 / source.fps)
+                    continue
                 if source.ended and not source.live:
                     self._status.state, self._status.problem = "ended", source.damage
                     return
@@ -108,4 +126,4 @@ class Feed(Background):
     def _end_tracklets(self) -> None:
         self._turns.done_with(self.name, timeout=2)
         with self._tracking:
-            self._outbox.add(self._camera.end_before(math.inf))
+            self._outbox.add(self._camera.pause())

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import msgspec
 
-from crosscam.site import Site
+from crosscam.photos import PhotoReader
+from crosscam.site.settings import Site
 from crosscam.store.connection import client_of
 from crosscam.store.site import SiteStore
 from crosscam_engines.errors import CrosscamError
@@ -24,6 +25,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model_cpus: Count | None = None
     max_model_replicas: Count = 4
     gpu_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0  # for each worker and model replica
+
+    def photo_reader(self) -> PhotoReader:
+        return PhotoReader.load(self.detector, self.reid)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -14,15 +16,17 @@ import msgspec
 import psutil
 
 from crosscam.addresses import is_url
-from crosscam.alerts.filters import parse_rules
+from crosscam.alerts.rules import parse_rules
 from crosscam.runtime.live.options import Access, Options, check_token, site_name
 from crosscam.runtime.live.rays import joined_ray, private_ray
 from crosscam.runtime.live.watcher import Watcher
 from crosscam.runtime.threads import stopping_on_signals
-from crosscam.site import Site, read_site
+from crosscam.site.reading import read_site
+from crosscam.site.settings import Site
 from crosscam.store.connection import check_no_eviction, configured_url, connect
 from crosscam.store.server import persistent_server
 from crosscam.store.settings import Settings
+from crosscam.store.tokens import Tokens
 from crosscam.video.opening import open_sources
 from crosscam_engines.backends import has_gpu, has_gpu_extra
 from crosscam_engines.errors import CrosscamError
@@ -39,10 +43,11 @@ class Service:
     redis_gigabytes: float
     ray: str | None
     options: Options
+    demo: bool = False  # it keeps to a private Redis, and opens a browser
 
     def run(self, say: Callable[[str], None]) -> None:
-        site = read_site(self.site_file)
-        url = configured_url(self.redis, site.redis)
+        site, environment = read_site(self.site_file), dict(os.environ)
+        url = None if self.demo else configured_url(self.redis, site.redis)
         if self.ray and not url:
             raise CrosscamError("--ray needs a Redis that all nodes can reach: give --redis URL")
         name = site_name(site, self.site_file, shared=bool(url))
@@ -58,7 +63,10 @@ class Service:
             own(closing(watcher := Watcher(self.site_file, settings)))
             vital = own(joined_ray(self.ray) if self.ray else private_ray(self.state.absolute() / "ray"))
             own(stopping_on_signals(stop := threading.Event()))
-            say(f"Serving on {own(self._deployed(access, token))}; the token is in {where}. Ctrl-C stops it.")
+            say(f"Serving on {(url := own(self._deployed(access, token)))}; the token is in {where}. Ctrl-C stops it.")
+            if self.demo:
+                link = f"{url}/login#{Tokens(access.store(), token).ticket()}"
+                threading.Thread(target=_browse, args=(link, environment), daemon=True).start()
             while not stop.wait(1):
                 watcher.check_health()
                 if any(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE for process in vital):
@@ -69,7 +77,7 @@ class Service:
         options = self.options
         open_model(options.detector, "detector")
         open_model(options.reid, "apdr")
-        parse_rules(site.alerts, open_model(options.attributes, "jcm").manifest.vocabulary)
+        parse_rules(site, open_model(options.attributes, "jcm").manifest.vocabulary)
         with open_sources({name: camera for name, camera in site.cameras.items() if not is_url(camera.source)}):
             pass
         if not self.ray:
@@ -108,3 +116,9 @@ class Service:
             raise CrosscamError(f"the service did not start: {str(error).strip().splitlines()[-1]}") from None
         yield f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}{prefix}"
         serve.delete(access.site)  # not after a failure: Ray may be gone
+
+
+def _browse(link: str, environment: dict[str, str]) -> None:
+    """With the user's own environment, where ours has Ray's home folder and token."""
+    quiet = subprocess.DEVNULL
+    subprocess.run([sys.executable, "-m", "webbrowser", link], env=environment, stdin=quiet, stdout=quiet, stderr=quiet)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import redis
 
-from crosscam.alerts.filters import parse_rules
+from crosscam.alerts.rules import parse_rules
 from crosscam.runtime.live.background import Background, Trouble
-from crosscam.site import read_site
+from crosscam.site.reading import read_site
 from crosscam.store.settings import Settings
 from crosscam_engines.errors import CrosscamError
 
@@ -30,7 +30,7 @@ class Watcher(Background):
                     continue
                 site = site or read_site(self._path)
                 if vocabulary := self._settings.vocabulary:
-                    parse_rules(site.alerts, vocabulary)
+                    parse_rules(site, vocabulary)
                 self._settings.apply(site)
                 self._trouble.note(None)
             except (CrosscamError, OSError) as error:

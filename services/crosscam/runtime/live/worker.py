@@ -5,10 +5,12 @@ import time
 from contextlib import suppress
 
 import redis
+from msgspec.structs import replace
 
 from crosscam.runtime.live.background import Background, Trouble
 from crosscam.runtime.live.feed import Feed
 from crosscam.runtime.live.outbox import Outbox
+from crosscam.store.broadcasts import wanted_pictures
 from crosscam.store.gallery import Generation
 from crosscam.store.leases import LEASE_SECONDS, CameraLeases
 from crosscam.store.settings import Settings
@@ -81,13 +83,15 @@ class Worker(Background):
         self._renewed_at = now
         if lapsed:  # whoever took over a camera has seen the same people
             self._outbox.keep_only(mine)
-        cameras = self._settings.cameras.all()
+        site, watched = replace(self._settings.file, cameras=self._settings.cameras.all()), wanted_pictures(self._store)
         for name, feed in list(self._feeds.items()):
-            if name not in mine or cameras.get(name) != feed.settings:
+            if name not in mine or name not in site.cameras or not feed.serves(site):
                 self._feeds.pop(name).close(timeout=0)
-        for name in (cameras.keys() & mine) - self._feeds.keys():
+        for name in (site.cameras.keys() & mine) - self._feeds.keys():
             earlier = self._status.cameras.get(name) or CameraStatus()
-            self._feeds[name] = Feed(name, cameras[name], earlier, self._models, self._turns, self._outbox)
+            self._feeds[name] = Feed(name, site, earlier, self._models, self._turns, self._outbox)
+        for name, feed in self._feeds.items():
+            feed.watched = name in watched
 
     def _report(self) -> None:
         models, outbox, batch = self._models, self._outbox, self._store.client.pipeline()

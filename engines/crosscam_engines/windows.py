@@ -1,0 +1,105 @@
+"""Parts of a picture, each at a scale of its own, packed onto as few of a detector's inputs as will hold them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from crosscam_engines.arrays import Floats, Image
+from crosscam_engines.bundle import DETECTOR_STRIDE
+from crosscam_engines.images import resize
+
+PADDING = 114
+TILE_OVERLAP = 0.2
+CUT_MARGIN = 3  # pixels of the input
+
+
+class Window(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+    scale: float
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Its height and width once it is scaled."""
+        sides = self.bottom - self.top, self.right - self.left
+        return max(int(sides[0] * self.scale), 1), max(int(sides[1] * self.scale), 1)
+
+    def tiles(self, largest: tuple[int, int]) -> Iterator["Window"]:
+        def spans(start: int, end: int, limit: int) -> list[tuple[int, int]]:
+            room = int(limit / self.scale)
+            overlap = int(TILE_OVERLAP * room)
+            count = max(math.ceil((end - start - overlap) / (room - overlap)), 1)
+            cuts = [start + (end - start - overlap) * n // count for n in range(count + 1)]
+            return [(cuts[n], cuts[n + 1] + overlap) for n in range(count)]
+
+        for (top, bottom), (left, right) in product(
+            spans(self.top, self.bottom, largest[0]), spans(self.left, self.right, largest[1])
+        ):
+            yield Window(left, top, right, bottom, self.scale)
+
+
+class Sheet(NamedTuple):
+    height: int
+    width: int
+    places: list[tuple[Window, int, int]]  # each with its left and top on the sheet
+
+    def draw(self, image: Image) -> Image:
+        sheet = np.full((self.height, self.width, 3), PADDING, np.uint8)
+        for window, x, y in self.places:
+            (height, width), part = window.size, image[window.top : window.bottom, window.left : window.right]
+            sheet[y : y + height, x : x + width] = resize(part, height, width)
+        return sheet
+
+    def read(self, cells: Floats, height: int, width: int) -> Iterator[Floats]:
+        """Each window's cells, in the pixels of a picture of this size, and with whether the window cuts them off."""
+        centres = (cells[:, :2] + cells[:, 2:4]) / 2
+        for window, x, y in self.places:
+            size = np.array(window.size[::-1] * 2)
+            own = cells[((centres >= (x, y)) & (centres < size[:2] + np.array([x, y]))).all(1)]
+            boxes, sides = (own[:, :4] - (x, y, x, y)).clip(0, size), np.array(window[:4])
+            at_side = np.hstack([boxes[:, :2], size[2:] - boxes[:, 2:]]) < CUT_MARGIN
+            cut = (at_side & (sides != (0, 0, width, height))).any(1)
+            boxes = boxes / size * np.tile(sides[2:] - sides[:2], 2) + np.tile(sides[:2], 2)
+            yield np.column_stack([boxes, own[:, 4], cut])
+
+
+def pack(windows: Sequence[Window], largest: tuple[int, int]) -> list[Sheet]:
+    """On shelves, the tallest first, at whichever width wastes the least."""
+    tiles = sorted((tile for window in windows for tile in window.tiles(largest)), key=lambda tile: -tile.size[0])
+    if not tiles:
+        return []
+    narrowest = _whole_strides(max(tile.size[1] for tile in tiles))
+    widths = range(narrowest, largest[1] + 1, DETECTOR_STRIDE)
+    layouts = (_shelve(tiles, largest[0], width) for width in widths[:: -1 - len(tiles) // 16])
+    return min(layouts, key=lambda sheets: (len(sheets), sum(sheet.height * sheet.width for sheet in sheets)))
+
+
+def _shelve(tiles: Sequence[Window], tallest: int, widest: int) -> list[Sheet]:
+    sheets: list[list[tuple[Window, int, int]]] = [[]]
+    x = y = shelf = 0
+    for tile in tiles:
+        height, width = tile.size
+        if x + width > widest:
+            x, y, shelf = 0, y + shelf, 0
+        if y + height > tallest:
+            sheets.append([])
+            x = y = shelf = 0
+        sheets[-1].append((tile, x, y))
+        x, shelf = x + width, max(shelf, height)
+    return [
+        Sheet(
+            _whole_strides(max(y + tile.size[0] for tile, _, y in places)),
+            _whole_strides(max(x + tile.size[1] for tile, x, _ in places)),
+            places,
+        )
+        for places in sheets
+    ]
+
+
+def _whole_strides(side: int) -> int:
+    return math.ceil(side / DETECTOR_STRIDE) * DETECTOR_STRIDE

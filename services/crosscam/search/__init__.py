@@ -1,0 +1,1 @@
+"""Finds and counts stored people, for the API and the shell alike."""
