@@ -9,6 +9,7 @@ import numpy as np
 from crosscam_engines.arrays import Image
 
 IMAGE_SUFFIXES = {f".{kind}" for kind in "avif bmp gif heic jfif jpeg jpg pgm png ppm tif tiff webp".split()}  # noqa: SIM905
+SMALL_HEIGHT = 128  # the standard coding tables would be a sixth of such a JPEG
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -30,9 +31,8 @@ def decode_image(data: bytes) -> Image | None:
 
 
 def encode_jpeg(image: Image, quality: int = 85) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
-        1
-    ].tobytes()
+    settings = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, len(image) <= SMALL_HEIGHT]
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), list(map(int, settings)))[1].tobytes()
 
 
 def resize(image: Image, height: int, width: int) -> Image:

@@ -12,7 +12,7 @@ from crosscam.site.settings import CameraSettings, Site
 from crosscam.store.connection import configured_url, connect
 from crosscam.store.server import installed_server
 from crosscam.video.opening import open_source
-from crosscam_engines.backends import choose_backend, has_gpu, has_gpu_extra
+from crosscam_engines.backends import choose_backend, has_gpu, uses_gpu
 from crosscam_engines.bundle import KINDS, Kind
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.model import Model
@@ -38,7 +38,7 @@ def examine(
 
 
 def _backend() -> str:
-    hint = "; install the gpu extra to use this machine's NVIDIA GPU" * (has_gpu() and not has_gpu_extra())
+    hint = "; install the gpu extra to use this machine's NVIDIA GPU" * (has_gpu() and not uses_gpu())
     return choose_backend().description + hint
 
 

@@ -10,6 +10,7 @@ from crosscam_engines.arrays import Floats
 
 TrackletId: TypeAlias = tuple[str, int]  # the camera, and its count of tracklets
 Box: TypeAlias = tuple[float, float, float, float]
+MIN_CONFIDENCE = 1.1  # summed over boxes: less is a flicker of the detector, and no person
 
 
 class Portrait(msgspec.Struct, frozen=True):

@@ -1,8 +1,9 @@
-"""What runs a bundle: TensorRT where there is an NVIDIA GPU, ONNX Runtime on the CPU elsewhere."""
+"""What runs a bundle: TensorRT or else PyTorch where there is an NVIDIA GPU, ONNX Runtime on the CPU elsewhere."""
 
 import ctypes
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
@@ -26,6 +27,19 @@ class Backend(Protocol):
 def choose_backend() -> Backend:
     if has_gpu_extra() and has_gpu():
         return gpu_backend()
+    if uses_gpu():
+        backend: Backend = import_module("crosscam_engines.backends.pytorch").TorchBackend()
+        return backend
+    return cpu_backend()
+
+
+def uses_gpu() -> bool:
+    if not has_gpu():
+        return False
+    return has_gpu_extra() or (all(map(find_spec, ("torch", "timm"))) and import_module("torch").cuda.is_available())
+
+
+def cpu_backend() -> Backend:
     from crosscam_engines.backends.cpu import OnnxRuntimeBackend
 
     return OnnxRuntimeBackend()

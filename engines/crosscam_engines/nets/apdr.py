@@ -101,7 +101,9 @@ class Apdr(nn.Module):
         whole_map, attribute_map, part_map = (branch(maps[i % len(maps)]) for i, branch in enumerate(self.branches))
 
         masks = torch.sigmoid(self.mask_detectors(attribute_map) + self.row_bias)
-        pooled = masked_average(attribute_map, masks)[:, list(self.settings.mask_of_attribute)]
+        # Indexing by a list would copy it to the device, which a CUDA graph cannot record.
+        by_mask = masked_average(attribute_map, masks).split(1, 1)
+        pooled = torch.cat([by_mask[mask] for mask in self.settings.mask_of_attribute], 1)
         attributes = self.attribute_norm(self.attribute_features(pooled).flatten(1))
         attributes = attributes.unflatten(1, (-1, self.settings.attribute_size))
         parts = self.refinement(masked_average(part_map, masks), attributes)

@@ -7,14 +7,14 @@ import numpy as np
 from crosscam.attributes import MIN_DESCRIBED
 from crosscam.camera.observer import Observation
 from crosscam.camera.tracker import Track
-from crosscam.sightings import Portrait, Sighting, pack
+from crosscam.sightings import MIN_CONFIDENCE, Portrait, Sighting, pack
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.images import encode_jpeg, rescale
 
-REPORT_SECONDS, URGENT_REPORT_SECONDS = 0.9, 0.25
+REPORT_SECONDS, FIRST_REPORT_SECONDS = 0.9, 0.15
 EAGER_DESCRIPTIONS, LATER_DESCRIPTION_SECONDS = 3, 5.0
 MIN_DESCRIBED_QUALITY = 0.35
-PORTRAIT_HEIGHT, PORTRAIT_QUALITY = 128, 75
+PORTRAIT_HEIGHT, PORTRAIT_QUALITY = 128, 70
 TRAIL_POINTS = 125  # 25 seconds, so it covers what the matcher has open
 MOVED_HEIGHTS = 0.25
 
@@ -26,6 +26,7 @@ class Tracklet:
         self.embedding, self.weight = np.zeros_like(track.look), 0.0
         self.attributes, self.described = np.zeros(attribute_count), 0
         self.reported_at = self.describe_at = self.start
+        self.reported_confidence = 0.0
         self.best: tuple[float, Image] | None = None  # the best crop since the last report, and its quality
         self.trail: deque[tuple[float, float, float, float]] = deque(maxlen=TRAIL_POINTS)
 
@@ -50,9 +51,11 @@ class Tracklet:
 
     @property
     def report_at(self) -> float:
-        """Sooner while an alert may be waiting for it."""
-        urgent = self.reported_at == self.start or (self.described < MIN_DESCRIBED and self.describable)
-        return self.reported_at + (URGENT_REPORT_SECONDS if urgent else REPORT_SECONDS)
+        """At once while an alert may be waiting for a description."""
+        if self.described < MIN_DESCRIBED and self.describable:
+            return self.reported_at
+        young = self.reported_confidence < MIN_CONFIDENCE
+        return self.reported_at + (FIRST_REPORT_SECONDS if young else REPORT_SECONDS)
 
     def add_description(self, probabilities: Floats) -> None:
         self.attributes += probabilities
@@ -63,7 +66,7 @@ class Tracklet:
     def report(self, camera: str, with_crop: bool) -> Sighting:
         assert self.best is not None
         (quality, crop), track = self.best, self.track
-        self.best, self.reported_at = None, track.time
+        self.best, self.reported_at, self.reported_confidence = None, track.time, self.confidence
         return Sighting(
             camera=camera,
             tracklet=track.number,

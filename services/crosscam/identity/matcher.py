@@ -21,14 +21,13 @@ from crosscam.identity.roster import Roster
 from crosscam.identity.surveyor import Surveyor
 from crosscam.identity.visits import bounded
 from crosscam.places import stays
-from crosscam.sightings import Portrait, Sighting
+from crosscam.sightings import MIN_CONFIDENCE, Portrait, Sighting
 from crosscam.site.settings import CameraSettings
 
 SILENT_SECONDS = 5.0  # cameras end a tracklet that they have not seen for this long
 # A tracklet settles so many seconds after its end, if more than so many later ones are open.
 SETTLING = ((120.0, 0), (20.0, 60), (SILENT_SECONDS, 600))
 CANDIDATES = 6
-MIN_CONFIDENCE = 1.3  # summed over boxes: less is a flicker of the detector, and no person
 SURE = 0.6  # the mean confidence that something needs to be a person although it never moves
 
 

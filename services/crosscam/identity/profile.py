@@ -27,7 +27,7 @@ class Mark(msgspec.Struct, frozen=True, order=True, array_like=True):
     cooldown: float | None = None
 
 
-class View(msgspec.Struct, frozen=True, eq=False):
+class View(msgspec.Struct, frozen=True, eq=False, array_like=True):
     """One tracklet, or several that look alike. It is the smallest part that can be taken from a person."""
 
     look: np.ndarray  # the weighted mean of the tracklets' unit vectors, free of their cameras' style

@@ -28,7 +28,7 @@ from crosscam.store.server import persistent_server
 from crosscam.store.settings import Settings
 from crosscam.store.tokens import Tokens
 from crosscam.video.opening import open_sources
-from crosscam_engines.backends import has_gpu, has_gpu_extra
+from crosscam_engines.backends import uses_gpu
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.models import open_model
 
@@ -105,7 +105,7 @@ class Service:
 
         logging.getLogger("ray.serve").setLevel(logging.ERROR)
         options, prefix = self.options, f"/{access.site}" if self.ray else ""
-        if not self.ray and not options.gpu_share and has_gpu() and has_gpu_extra():
+        if not self.ray and not options.gpu_share and uses_gpu():
             share = 1 / (options.workers + 2 * options.max_model_replicas + 1)
             options = msgspec.structs.replace(options, gpu_share=round(share, 3))
         serve.start(http_options={"host": self.host, "port": self.port}, logging_config=COMMON["logging_config"])

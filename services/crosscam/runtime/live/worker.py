@@ -19,7 +19,7 @@ from crosscam.store.status import REPORT_SECONDS, CameraStatus, Report, Status
 from crosscam.video.turns import Turns
 from crosscam_engines.models import Models
 
-SEND_SECONDS, BEAT_SECONDS = 0.05, 1.0
+SEND_SECONDS, BEAT_SECONDS = 0.03, 1.0
 GRACE_SECONDS = 3.0  # after an outage all leases have run out, and the other workers need time to renew theirs
 
 
