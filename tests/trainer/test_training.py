@@ -33,7 +33,7 @@ def train(data, monkeypatch):
 
     def command(kind, out, steps, **options):
         options = {"data": data, "out": out, "steps": steps, "start-from": "shipped"} | options
-        options |= {"teacher": SHIPPED / "apdr"} if kind == "apdr" else {}
+        options |= {"teacher": SHIPPED / "apdr"} if kind != "detector" else {}
         return main(["train", kind, *(f"--{name}={value}" for name, value in options.items())])
 
     return command

@@ -19,7 +19,7 @@ def add_commands(commands: Any) -> None:
     train.add_argument("--variant", help="one of the paper's ablations")
     train.add_argument("--without", metavar="ATTRIBUTE", help="leave this attribute out")
     train.add_argument("--start-from", metavar="WEIGHTS", help="'shipped', a bundle, or a file of ImageNet weights")
-    train.add_argument("--teacher", metavar="MODEL", help="a bundle or Torchreid-style ONNX file for APDR to follow")
+    train.add_argument("--teacher", metavar="MODEL", help="a bundle or Torchreid-style ONNX file to learn from")
     train.add_argument("--steps", type=int, help="in place of the preset's")
     train.add_argument("--rate", type=float, help="peak learning rate, in place of the preset's")
     train.add_argument("--seed", type=int, default=0)

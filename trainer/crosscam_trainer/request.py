@@ -44,8 +44,8 @@ class Training(msgspec.Struct, frozen=True):
     def resolved(self) -> Preset:
         if (self.model, self.preset) not in PRESETS:
             raise CrosscamError(f"{self.model} has no preset called {self.preset}")
-        if self.teacher and self.model != "apdr":
-            raise CrosscamError("only apdr learns from a teacher")
+        if self.teacher and self.model == "detector":
+            raise CrosscamError("only apdr and jcm learn from a teacher")
         if self.model == "detector" and (self.set or self.without):
             raise CrosscamError("--set and --without are for apdr and jcm")
         variants = VARIANTS[self.model]

@@ -24,7 +24,7 @@ from crosscam_trainer.starting import earlier_bundle, starting_net
 from crosscam_trainer.tasks.apdr import ApdrRecipe, ApdrTask
 from crosscam_trainer.tasks.detector import DetectorRecipe, DetectorTask
 from crosscam_trainer.tasks.jcm import JcmRecipe, JcmTask
-from crosscam_trainer.teacher import Teacher
+from crosscam_trainer.teacher import AttributeTeacher, Teacher
 
 PHOTOS = DataSet([], {}, ("Pascal VOC 2007 (part)", "Roboflow capston2 v11", "Penn-Fudan"))
 MEAN_EMBEDDING_CROPS = 1500
@@ -114,5 +114,6 @@ class Job:
             case Jcm() as jcm, JcmRecipe() as sentences:
                 people = self._people([crop for crop in crops if not (holding_back and crop.held_back)])
                 earlier = CropModel(self._earlier) if self._earlier and self._earlier.manifest.kind == "jcm" else None
-                return JcmTask(jcm, sentences, people, earlier)
+                reader = AttributeTeacher(self.training.teacher, people, self._out) if self.training.teacher else None
+                return JcmTask(jcm, sentences, people, earlier, reader)
         raise TypeError("the preset's recipe is for another network")

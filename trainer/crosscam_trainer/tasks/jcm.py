@@ -16,6 +16,9 @@ from crosscam_trainer.data.batches import DeviceCrops
 from crosscam_trainer.data.people import NOBODY, People
 from crosscam_trainer.loop import Task
 from crosscam_trainer.losses import attribute_loss
+from crosscam_trainer.teacher import AttributeTeacher
+
+TEACHER_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,19 @@ class JcmRecipe:
 class JcmTask(Task):
     net: Jcm
 
-    def __init__(self, net: Jcm, recipe: JcmRecipe, data: People, earlier: CropModel | None) -> None:
+    def __init__(
+        self,
+        net: Jcm,
+        recipe: JcmRecipe,
+        data: People,
+        earlier: CropModel | None,
+        teacher: AttributeTeacher | None = None,
+    ) -> None:
         """`earlier` labels the attributes that it knows and the data does not, so that they are not forgotten."""
         super().__init__()
-        self.net, self.recipe, self.data, self.earlier = net, recipe, data, earlier
+        self.net, self.recipe, self.data, self.earlier, self.teacher = net, recipe, data, earlier, teacher
         self.chances = _chances(data, recipe.balance)
-        self.crops = None if recipe.other_cameras or earlier else DeviceCrops(data, shift=0)
+        self.crops = None if recipe.other_cameras or earlier or teacher else DeviceCrops(data, shift=0)
         self.to_ctc = nn.Linear(net.size, net.start + 1)  # the last class is CTC's blank
         self.identity = nn.Sequential(
             nn.Flatten(),
@@ -66,12 +76,19 @@ class JcmTask(Task):
         )
         identity = F.cross_entropy(self.identity(steps), self.tensor(ids), ignore_index=NOBODY, reduction="sum")
         logits = self.net.logits_given(sequence, self.tensor(fed))
-        return {
+        losses = {
             "identity": self.recipe.identity_weight * identity / len(ids),
             "ctc": self.recipe.attribute_weight * ctc,
             "attention": self.recipe.attribute_weight
             * attribute_loss(logits, self.tensor(possible), self.data.vocabulary),
         }
+        if self.teacher:
+            target = self.teacher.probabilities(images.cpu().numpy()).to(logits.device)
+            own = torch.cat(
+                [logits[:, span].float().log_softmax(1) for span in spans(self.data.vocabulary).values()], 1
+            )
+            losses["teacher"] = TEACHER_WEIGHT * F.kl_div(own, target, reduction="batchmean")
+        return losses
 
     def outputs(self, images: Tensor) -> dict[str, Tensor]:
         steps = self.net.encode(images)[0].flatten(1)
@@ -83,11 +100,12 @@ class JcmTask(Task):
         if self.crops:
             return self.crops(picks, rng), possible, ids
         images = self.data.images[picks]
-        if self.earlier:
+        if self.earlier or self.teacher:
             # Made-up people in other colours keep alive the values that the data lacks.
             for index in range(len(picks) // 4):
                 images[index] = invent(images[index], images[-1 - index], rng)
                 possible[index], ids[index] = True, NOBODY
+        if self.earlier:
             _fill_in(possible, self.data.vocabulary, self.earlier, images, rng)
         return self.tensor(vary_crops(images, rng, light=0.7, occluded=0.1)), possible, ids
 
