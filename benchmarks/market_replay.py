@@ -47,29 +47,35 @@ def visits(names, embeddings, clock_file):
     return sorted(found, key=lambda visit: visit[0].end)
 
 
-def replay(visits, matching, best_mapping_hits):
-    ledger = Ledger()
-    for sighting, _, _ in visits:
-        matching.gallery.sightings.publish([sighting])
-        ledger.record(matching.step(sighting.end).events)
+def replay(visits, matching, best_mapping_hits, at_once=1):
+    """IDF1 of the final ids and of those first given, and the number of ids."""
+    ledger, told = Ledger(), {}
+    for start in range(0, len(visits), at_once):
+        sightings = [sighting for sighting, _, _ in visits[start : start + at_once]]
+        matching.gallery.sightings.publish(sightings)
+        ledger.record(matching.step(sightings[-1].end).events)
+        told |= {sighting.id: sightings[-1].end for sighting in sightings}
     final, first = Counter(), Counter()
     for sighting, person, crops in visits:
         final[person, ledger.person(sighting.id)] += crops
-        first[person, ledger.person(sighting.id, at=sighting.end)] += crops
-    scores = [100 * best_mapping_hits(table) / table.total() for table in (final, first)]
-    return f"IDF1 {scores[0]:.1f}, with the first id given {scores[1]:.1f}; {len({id for _, id in final})} ids"
+        first[person, ledger.person(sighting.id, at=told[sighting.id])] += crops
+    return *(100 * best_mapping_hits(table) / table.total() for table in (final, first)), len({id for _, id in final})
+
+
+def test_crops(data):
+    return [crop for split in ("query", "gallery") for crop in MARKET.read(data, split).crops if crop.person]
 
 
 def main(data, reference):
-    model = CropModel(Bundle.open(None, "apdr"))
-    crops = [crop for split in ("query", "gallery") for crop in MARKET.read(data, split).crops if crop.person]
+    model, crops = CropModel(Bundle.open(None, "apdr")), test_crops(data)
     found = visits([crop.path.name for crop in crops], outputs(model, crops), reference / "market_clock.csv")
     generation = Generation(model.manifest.fingerprint, pack(model.manifest.calibration.mean_embedding), {})
     hits = runpy.run_path(str(reference / "tools" / "score.py"))["best_mapping_hits"]
     with connect(None) as client:
         started = time.perf_counter()
         store = RunStore(client)
-        print(replay(found, Matching(store, generation, store.transaction), hits))
+        scores = replay(found, Matching(store, generation, store.transaction), hits)
+        print("IDF1 {:.1f}, with the first id given {:.1f}; {} ids".format(*scores))
         print(f"{len(found)} visits in {time.perf_counter() - started:.0f} s")
 
 

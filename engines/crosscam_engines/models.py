@@ -1,9 +1,11 @@
 """Opens the three models."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from crosscam_engines.backends import choose_backend
 from crosscam_engines.bundle import Bundle, Kind, Location
 from crosscam_engines.detector import Detector
 from crosscam_engines.hub import is_hub_name, open_from_hub
@@ -31,7 +33,10 @@ class Models:
     def load(
         cls, detector: Location | None = None, reid: Location | None = None, attributes: Location | None = None
     ) -> Self:
-        return cls(Detector(open_model(detector, "detector")), *load_crop_models(reid, attributes))
+        with ThreadPoolExecutor(1) as pool:
+            choose_backend()  # once, before two threads ask
+            crop_models = pool.submit(load_crop_models, reid, attributes)
+            return cls(Detector(open_model(detector, "detector")), *crop_models.result())
 
 
 def load_crop_models(reid: Location | None, attributes: Location | None) -> tuple[CropModel, CropModel]:

@@ -70,35 +70,27 @@ class Sheet(NamedTuple):
 
 def pack(windows: Sequence[Window], largest: tuple[int, int]) -> list[Sheet]:
     """On shelves, the tallest first, at whichever width wastes the least."""
-    tiles = sorted((tile for window in windows for tile in window.tiles(largest)), key=lambda tile: -tile.size[0])
+    tiles = sorted(((*tile.size, tile) for window in windows for tile in window.tiles(largest)), reverse=True)
     if not tiles:
         return []
-    narrowest = _whole_strides(max(tile.size[1] for tile in tiles))
-    widths = range(narrowest, largest[1] + 1, DETECTOR_STRIDE)
-    layouts = (_shelve(tiles, largest[0], width) for width in widths[:: -1 - len(tiles) // 16])
+    widths = [width for _, width, _ in tiles]
+    choices = range(_whole_strides(max(widths)), min(_whole_strides(sum(widths)), largest[1]) + 1, DETECTOR_STRIDE)
+    layouts = (_shelve(tiles, largest[0], width) for width in choices[:: -1 - len(choices) // 8])
     return min(layouts, key=lambda sheets: (len(sheets), sum(sheet.height * sheet.width for sheet in sheets)))
 
 
-def _shelve(tiles: Sequence[Window], tallest: int, widest: int) -> list[Sheet]:
-    sheets: list[list[tuple[Window, int, int]]] = [[]]
-    x = y = shelf = 0
-    for tile in tiles:
-        height, width = tile.size
+def _shelve(tiles: Sequence[tuple[int, int, Window]], tallest: int, widest: int) -> list[Sheet]:
+    sheets, places = [], list[tuple[Window, int, int]]()
+    x = y = right = bottom = 0
+    for height, width, tile in tiles:
         if x + width > widest:
-            x, y, shelf = 0, y + shelf, 0
+            x, y = 0, bottom
         if y + height > tallest:
-            sheets.append([])
-            x = y = shelf = 0
-        sheets[-1].append((tile, x, y))
-        x, shelf = x + width, max(shelf, height)
-    return [
-        Sheet(
-            _whole_strides(max(y + tile.size[0] for tile, _, y in places)),
-            _whole_strides(max(x + tile.size[1] for tile, x, _ in places)),
-            places,
-        )
-        for places in sheets
-    ]
+            sheets.append(Sheet(_whole_strides(bottom), _whole_strides(right), places))
+            places, x, y, right, bottom = [], 0, 0, 0, 0
+        places.append((tile, x, y))
+        x, right, bottom = x + width, max(right, x + width), max(bottom, y + height)
+    return [*sheets, Sheet(_whole_strides(bottom), _whole_strides(right), places)]
 
 
 def _whole_strides(side: int) -> int:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from chart import rendered
@@ -90,6 +91,12 @@ def test_a_second_site_shares_the_cluster_and_redis_and_sees_only_its_own(cluste
         wait_until(lambda: second.cameras()["shop"]["state"] == "ended" and second.items("people"), pause=0.5)
         assert {camera for person in second.items("people") for camera in person["cameras"]} == {"shop"}
         assert (second.items("alerts"), second.cameras()["shop"]["frames"]) == ([], 28)
+        root = str(second.http.base_url).rstrip("/")
+        with httpx.Client(headers={"Accept": "text/html"}, follow_redirects=True, trust_env=False) as visitor:
+            assert visitor.get(root).url == f"{root}/login"
+            visitor.post(f"{root}/login", json={"token": "another"}, headers={"X-Requested-With": "test"})
+            assert (visitor.get(root).url, visitor.get(f"{root}/api/site").status_code) == (f"{root}/", 200)
+            assert visitor.get(f"{root.removesuffix('/second')}/api/site").status_code == 401
     finally:
         second.close()
     assert "hunter" not in second.log

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crosscam.identity.clustering import DOUBT, DOUBT_WEIGHT, FLOOR_SECONDS, FLOOR_WORTH, Evidence, cluster
+from crosscam.identity.clustering import DOUBT, DOUBT_WEIGHT, FLOOR_SECONDS, FLOOR_WORTH, SURE_WEIGHT, Evidence, cluster
 
 
 @given(st.integers(0, 14), st.integers(0, 1000))
@@ -25,7 +25,8 @@ def test_clustering_agrees_with_its_definition(count, seed):
         cells, weight = np.ix_(*pair), weights[pair[0]].sum() * weights[pair[1]].sum()
         excess = likeness[cells].sum() - needed[cells].min() * weight - DOUBT * DOUBT_WEIGHT
         floor = FLOOR_WORTH * together[cells].sum() / (compared[cells].sum() + FLOOR_SECONDS)
-        return -1 if apart[cells].any() else excess / (weight + DOUBT_WEIGHT) + bonus[cells].max() + floor
+        plain = excess / (weight + DOUBT_WEIGHT) + bonus[cells].max() + floor
+        return -1 if apart[cells].any() else plain * (weight + DOUBT_WEIGHT) / (weight + SURE_WEIGHT)
 
     expected = [[item] for item in range(count)]
     while (pair := max(combinations(expected, 2), key=margin, default=None)) and margin(pair) > 0:

@@ -11,6 +11,7 @@ import torch
 import crosscam
 from crosscam.cli import main
 from crosscam_engines.bundle import SHIPPED, Bundle
+from crosscam_engines.nets.stored import load_net
 from crosscam_engines.vocabulary import STANDARD
 from crosscam_trainer import loop
 from crosscam_trainer.presets import PRESETS
@@ -119,3 +120,14 @@ def test_masks_are_drawn_over_crops(pictures, tmp_path):
     assert main(["masks", str(tmp_path / "crop.png"), "--out", str(tmp_path / "masks.png")]) == 0
     height, width = cv2.imread(str(tmp_path / "masks.png")).shape[:2]
     assert width > 3 * height  # eight masks in a row
+
+
+def test_export_averages_weights(train, data, tmp_path):
+    def weights(folder):
+        return load_net(Bundle.open(folder, "detector")).outputs[0].bias.detach().numpy()
+
+    assert train("detector", tmp_path, 5, rate=0.01) == 0
+    own, shipped = weights(tmp_path / "bundle"), weights(None)
+    assert main(["export", str(tmp_path), "--data", str(data), "--mean-with", str(SHIPPED / "detector")]) == 0
+    assert abs(own - shipped).max() > 1e-3
+    assert weights(tmp_path / "bundle") == pytest.approx((own + shipped) / 2, abs=1e-5)

@@ -27,6 +27,7 @@ def add_commands(commands: Any) -> None:
 
     export = commands.add_parser("export", help="make a bundle of an unfinished training (needs the train extra)")
     export.add_argument("out", type=Path, metavar="DIR", help="the training's --out folder")
+    export.add_argument("--mean-with", type=Path, nargs="+", default=[], metavar="BUNDLE", help="average the weights")
     export.set_defaults(command=_export)
 
     evaluate = commands.add_parser("eval", help="score a run against ground truth; or APDR or JCM on a test set")
@@ -70,7 +71,7 @@ def _train(arguments: Namespace) -> None:
 def _export(arguments: Namespace) -> None:
     training = _module("training")
     job = training.Job(training.Training.recorded(arguments.out), arguments.data, arguments.out)
-    print(f"Bundle: {job.export().folder}")
+    print(f"Bundle: {job.export(arguments.mean_with).folder}")
 
 
 def _evaluate(arguments: Namespace) -> None:

@@ -98,7 +98,7 @@ PRESETS: dict[tuple[Kind, str], Preset] = {
             beams=1,
         ),
         JcmRecipe(identity_weight=0.25, identity_size=128, word_noise=0.3, other_cameras=True, balance=0.4),
-        Schedule(2000, 1.5e-3),
+        Schedule(1600, 1.5e-3),
         set="market+peta",
         frozen=("early", "trunk"),
         calibrated=True,

@@ -1,5 +1,6 @@
 """`train` and `export`: from a preset and a data set to a bundle."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from crosscam_engines.model import CropModel
 from crosscam_engines.nets.apdr import Apdr
 from crosscam_engines.nets.detector import DetectorNet
 from crosscam_engines.nets.jcm import Jcm
+from crosscam_engines.nets.stored import load_net
 from crosscam_engines.vocabulary import STANDARD, Vocabulary, joined, plain
 from crosscam_trainer.calibration import calibrate
 from crosscam_trainer.data.mosaics import Mosaics
@@ -57,9 +59,14 @@ class Job:
         out.mkdir(parents=True, exist_ok=True)
         self.task = self._task(data)
 
-    def export(self) -> Bundle:
-        """The bundle of the last checkpoint."""
+    def export(self, mean_with: Sequence[Path] = ()) -> Bundle:
+        """The bundle of the last checkpoint, or of the mean of its weights and these bundles'."""
         restore(self.task.cpu(), self._out)
+        others = [load_net(Bundle.open(folder, self.training.model)) for folder in mean_with]
+        if any(other.settings != self.net.settings for other in others):
+            raise CrosscamError("--mean-with takes bundles of the same network")
+        states = [net.state_dict() for net in (self.net, *others)]
+        self.net.load_state_dict({name: sum(state[name] for state in states) / len(states) for name in states[0]})
         sources = (
             *(self._earlier.manifest.training_data if self._earlier else ["ImageNet (backbone)"]),
             *self._set.titles,

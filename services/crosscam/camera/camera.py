@@ -1,16 +1,17 @@
-"""One camera's frames in, in order; its tracked boxes and sightings out."""
+"""One camera's observations in, in order; its tracked boxes and sightings out."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from crosscam.attributes import attribute_probabilities
-from crosscam.camera.observer import Observation, Observer
+from crosscam.camera.observer import Observation
 from crosscam.camera.tracker import Track, Tracker
 from crosscam.camera.tracklet import Tracklet
 from crosscam.sightings import Sighting
 from crosscam.site.settings import Site
-from crosscam.video.frames import Frame
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.models import Models
 
@@ -25,16 +26,16 @@ class Camera:
     def __init__(
         self,
         name: str,
-        observer: Observer,
+        embed: Callable[[Sequence[Image]], Floats],
         describe: Callable[[Sequence[Image]], Floats],
         attribute_count: int,
         with_crops: bool = True,
         count: int = 0,
     ) -> None:
         """Its tracklets are numbered on from `count`."""
-        self._name, self._observer, self._with_crops = name, observer, with_crops
+        self._name, self._embed, self._with_crops = name, embed, with_crops
         self._describe, self._attribute_count = describe, attribute_count
-        self._tracker = Tracker(count)
+        self._tracker, self._latest = Tracker(count), -math.inf
         self._tracklets: dict[Track, Tracklet] = {}
 
     @classmethod
@@ -42,21 +43,27 @@ class Camera:
         def describe(crops: Sequence[Image]) -> Floats:
             return attribute_probabilities(models.attributes, crops, site.without_attributes)
 
-        observer = Observer(models.detector, models.reid)
-        return cls(name, observer, describe, models.attributes.manifest.output_size, site.store_crops, count)
+        return cls(name, models.reid, describe, models.attributes.manifest.output_size, site.store_crops, count)
 
-    def see(self, frame: Frame) -> Tracked:
-        return self.update(self._observer.observe(frame, self._tracker.in_doubt))
+    def follow(self, seen: Observation) -> Tracked:
+        """Embeds those whose identity is in doubt, and then updates."""
+        if seen.crops:
+            wanted = np.flatnonzero(seen.qualities * self._tracker.in_doubt(seen.time, seen.boxes))
+            seen.embeddings[wanted] = self._embed([seen.crops[row] for row in wanted])
+        return self.update(seen)
 
     def update(self, seen: Observation) -> Tracked:
         if not (self._tracklets or len(seen.boxes)):
             return Tracked(seen, {}, [])
         assigned, ended = self._tracker.update(seen)
+        due = [self._tracklets.pop(track) for track in ended]
+        born = sum(track not in self._tracklets for track in assigned.values())
+        familiar = born <= sum(tracklet.familiar and tracklet.track.time == self._latest for tracklet in due)
+        self._latest = seen.time
         for row, track in assigned.items():
             if track not in self._tracklets:
-                self._tracklets[track] = Tracklet(track, self._attribute_count)
+                self._tracklets[track] = Tracklet(track, self._attribute_count, familiar)
             self._tracklets[track].add(seen, row)
-        due = [self._tracklets.pop(track) for track in ended]
         due += [tracklet for tracklet in self._tracklets.values() if seen.time >= tracklet.report_at]
         return Tracked(seen, {row: track.number for row, track in assigned.items()}, self._report(due))
 

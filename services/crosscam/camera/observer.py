@@ -1,6 +1,5 @@
-"""Looks at one frame: who is there, and what those who can be seen well look like."""
+"""Looks at one frame: who is there, and how well each can be seen."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,9 +7,8 @@ import numpy as np
 
 from crosscam.camera.scout import Scout
 from crosscam.video.frames import Frame
-from crosscam_engines.arrays import Bools, Boxes, Floats, Image, area, shared_area
+from crosscam_engines.arrays import Boxes, Floats, Image, area, shared_area
 from crosscam_engines.detector import Detector
-from crosscam_engines.model import CropModel
 
 MIN_HEIGHT, FULL_HEIGHT = 24, 64
 MAX_COVERED = 0.5
@@ -33,20 +31,16 @@ class Observation:
 
 
 class Observer:
-    def __init__(self, detector: Detector, embed: CropModel) -> None:
-        self._scout, self._embed = Scout(detector), embed
+    def __init__(self, detector: Detector, embedding_size: int) -> None:
+        self._scout, self._embedding_size = Scout(detector), embedding_size
 
-    def observe(self, frame: Frame, in_doubt: Callable[[float, Boxes], Bools]) -> Observation:
-        """Only those who are `in_doubt` are embedded."""
+    def observe(self, frame: Frame) -> Observation:
+        """Nobody is embedded yet."""
         picture = cache(frame.picture)
         boxes, confidences, size = self._scout.find(frame, picture)
-        embeddings = np.zeros((len(boxes), self._embed.manifest.output_size), np.float32)
-        if not len(boxes):
-            return Observation(frame.number, frame.time, size, boxes, confidences, confidences, embeddings, [])
         crops = [picture()[top:bottom, left:right].copy() for left, top, right, bottom in boxes.round().astype(int)]
-        qualities = crop_qualities(boxes, confidences, *size[::-1])
-        wanted = np.flatnonzero(qualities * in_doubt(frame.time, boxes))
-        embeddings[wanted] = self._embed([crops[index] for index in wanted])
+        qualities = crop_qualities(boxes, confidences, *size[::-1]) if crops else confidences
+        embeddings = np.zeros((len(boxes), self._embedding_size), np.float32)
         return Observation(frame.number, frame.time, size, boxes, confidences, qualities, embeddings, crops)
 
 

@@ -8,12 +8,12 @@ from crosscam.camera.observer import Observation
 from crosscam.motion import closeness, moved
 from crosscam_engines.arrays import Bools, Boxes, Floats, unit
 
-START_CONFIDENCE = 0.45
+START_CONFIDENCE = 0.4
 MIN_FIT, MIN_LEAD = 0.2, 0.5
 LOOK_WEIGHT, USUAL_LIKENESS = 1.0, 0.7
 COAST_SECONDS = 0.5  # how long a track waits for someone whom the detector has lost
-NEAR = 0.05
-EAGER_LOOKS, LOOK_SECONDS = 3, 0.75  # a track that is in no doubt is embedded so often at first, and then so seldom
+NEAR, RIVAL = 0.05, 0.2
+EAGER_LOOKS, LOOK_SECONDS = 2, 0.95  # a track that is in no doubt is embedded so often at first, and then so seldom
 LONGEST_STEP_SECONDS = 1.5  # no track outlasts a longer pause between frames
 
 
@@ -68,7 +68,7 @@ class Tracker:
     def in_doubt(self, time: float, boxes: Boxes) -> Bools:
         """Which boxes are worth embedding: all but those that plainly continue a track whose look is fresh."""
         near = self._near(time, boxes)
-        rivals = near > NEAR
+        rivals = near > RIVAL
         alone = (rivals.sum(0) == 1) & (rivals.sum(1, keepdims=True) == 1)
         fresh = np.array([time < track.look_at for track in self._tracks], bool)[:, None]
         doubt: Bools = ~(alone & fresh & (near >= MIN_LEAD)).any(0)

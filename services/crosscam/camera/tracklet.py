@@ -12,7 +12,7 @@ from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.images import encode_jpeg, rescale
 
 REPORT_SECONDS, FIRST_REPORT_SECONDS = 0.9, 0.15
-EAGER_DESCRIPTIONS, LATER_DESCRIPTION_SECONDS = 3, 5.0
+DESCRIPTION_PAUSES = 2, 5  # seconds, at first and later
 MIN_DESCRIBED_QUALITY = 0.35
 PORTRAIT_HEIGHT, PORTRAIT_QUALITY = 128, 70
 TRAIL_POINTS = 125  # 25 seconds, so it covers what the matcher has open
@@ -20,12 +20,14 @@ MOVED_HEIGHTS = 0.25
 
 
 class Tracklet:
-    def __init__(self, track: Track, attribute_count: int) -> None:
+    def __init__(self, track: Track, attribute_count: int, familiar: bool) -> None:
+        """It is `familiar` if it only takes the place of one that was described, so no alert is waiting for it."""
+        self._familiar = familiar
         self.track, self.start, self.first_box = track, track.time, track.box
         self.frame, self.size, self.confidence, self.moved = 0, (0, 0), 0.0, False
         self.embedding, self.weight = np.zeros_like(track.look), 0.0
         self.attributes, self.described = np.zeros(attribute_count), 0
-        self.reported_at = self.describe_at = self.start
+        self.reported_at, self.describe_at = self.start, self.start + REPORT_SECONDS * familiar
         self.reported_confidence = 0.0
         self.best: tuple[float, Image] | None = None  # the best crop since the last report, and its quality
         self.trail: deque[tuple[float, float, float, float]] = deque(maxlen=TRAIL_POINTS)
@@ -46,13 +48,17 @@ class Tracklet:
         self.moved |= bool(shift > MOVED_HEIGHTS * (bottom - top))
 
     @property
+    def familiar(self) -> bool:
+        return self._familiar or self.described >= MIN_DESCRIBED
+
+    @property
     def describable(self) -> bool:
         return bool(self.best and self.best[0] >= MIN_DESCRIBED_QUALITY and self.track.time >= self.describe_at)
 
     @property
     def report_at(self) -> float:
         """At once while an alert may be waiting for a description."""
-        if self.described < MIN_DESCRIBED and self.describable:
+        if not self.familiar and self.describable:
             return self.reported_at
         young = self.reported_confidence < MIN_CONFIDENCE
         return self.reported_at + (FIRST_REPORT_SECONDS if young else REPORT_SECONDS)
@@ -60,8 +66,7 @@ class Tracklet:
     def add_description(self, probabilities: Floats) -> None:
         self.attributes += probabilities
         self.described += 1
-        if self.described >= EAGER_DESCRIPTIONS:
-            self.describe_at = self.track.time + LATER_DESCRIPTION_SECONDS
+        self.describe_at = self.track.time + self.familiar * DESCRIPTION_PAUSES[self.described > MIN_DESCRIBED]
 
     def report(self, camera: str, with_crop: bool) -> Sighting:
         assert self.best is not None

@@ -8,18 +8,15 @@ import numpy as np
 from crosscam.identity.clustering import Evidence
 from crosscam.identity.events import Recent
 from crosscam.identity.floor import Floor
-from crosscam.identity.links import Links, side
+from crosscam.identity.links import Links
 from crosscam.identity.profile import Profile
 from crosscam.identity.styles import Styles
 from crosscam.motion import closeness, moved
 from crosscam.sightings import Sighting
 from crosscam_engines.arrays import Bools, Floats
 
-NEEDED, PER_LOG_ODDS, PER_CROWDING = 0.25, 0.02, 0.5  # in cosine
-MAX_LOG_ODDS = 0.0
-MOST_NEEDED = 0.8
-STYLE_LIKENESS = 0.8
-VIEW_DISCOUNT = 0.2
+NEEDED, PER_LOG_ODDS, PER_CROWDING = 0.3, 0.014, 0.5  # in cosine
+MOST_NEEDED, STYLE_LIKENESS, VIEW_DISCOUNT = 0.8, 0.8, 0.2
 PATH_BONUS, PATH_SECONDS = 0.25, 1.5
 MERGE_SECONDS = 300.0
 SLACK = 0.15  # by how much a cosine may yet rise, with more crops or with other tracklets of the person
@@ -46,9 +43,8 @@ class Scales:
         """The cosine at which two are as likely one person as not."""
         firsts, lasts = [profile.visits[0] for profile in profiles], [profile.last_visit for profile in profiles]
         targets, sources = (self.links.numbers(visit.place for visit in visits) for visits in (firsts, lasts))
-        starts, ends, exits = np.array([(a.start, b.end, b.exit) for a, b in zip(firsts, lasts, strict=True)]).T
-        entrances, crowding = np.zeros(len(profiles), int), np.zeros(len(profiles), np.float32)
-        entrances[: len(recents)] = [side(recent.sighting.first_box, recent.sighting.size) for recent in recents]
+        starts, ends = np.array([(a.start, b.end) for a, b in zip(firsts, lasts, strict=True)]).T
+        crowding = np.zeros(len(profiles), np.float32)
         crowding[: len(recents)] = [recent.crowding for recent in recents]
         # A stored person takes it from the tracklet that is most like them.
         cosines = likeness[len(recents) :, : len(recents)] / [
@@ -57,9 +53,9 @@ class Scales:
         crowding[len(recents) :] = crowding[cosines.argmax(1)]
         order = np.argsort(starts, kind="stable")
         a, b = (order[items] for items in np.triu_indices(len(profiles), 1))
-        odds = self.links.log_odds(sources[a], exits[a].astype(int), targets[b], entrances[b], starts[b] - ends[a], now)
+        odds = self.links.log_odds(sources[a], targets[b], starts[b] - ends[a], now)
         needed = np.zeros((len(profiles),) * 2, np.float32)
-        needed[a, b] = needed[b, a] = NEEDED - PER_LOG_ODDS * np.minimum(odds, MAX_LOG_ODDS)
+        needed[a, b] = needed[b, a] = NEEDED - PER_LOG_ODDS * np.minimum(odds, 0)
         # A look that many stored people share says less.
         needed = np.minimum(needed + PER_CROWDING * (crowding[:, None] + crowding) / 2, MOST_NEEDED)
         # Strangers look more alike on cameras whose style is not known yet.
@@ -83,8 +79,8 @@ class Scales:
         old = [item for item in stored if profiles[item].visits[0].start < now - MERGE_SECONDS]
         apart[np.ix_(old, old)] = True
         sides = [(side, item) for item in stored for side in profiles[item].sides]
-        for side_, item in sides:
-            apart[item, [other for opposite, other in sides if opposite == -side_]] = True
+        for side, item in sides:
+            apart[item, [other for opposite, other in sides if opposite == -side]] = True
         return apart
 
 

@@ -18,7 +18,6 @@ EDGES = np.array([0, 2, 5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 20_0
 WIDTHS = np.array([10, *np.diff(EDGES), 500_000])
 PRIOR_DEPARTURES, PRIOR_HAZARD = 10, 0.1 / len(WIDTHS) / WIDTHS
 PRIOR_ARRIVALS, PRIOR_SECONDS, ARRIVAL_MEMORY = 3, 180, 3600
-PRIOR_GATES = 20
 MAX_DEPARTURES = 4000  # then a camera's counts are halved, so that they follow changes
 CLOCK_SLACK = 3.0  # by which two cameras' clocks may differ
 ENOUGH_PASSAGES, OVERLAP_SHARE = 10, 0.1
@@ -29,7 +28,7 @@ class Way(msgspec.Struct):
     """From one camera to another, or back to itself. Its msgpack form is part of the Redis format."""
 
     gaps: list[float]  # people, by their time out of sight
-    gates: list[float]  # and by the side where they left, then the one where they entered
+    gates: list[float]  # and by the side where they left, then where they entered; only for the chart
     together: float  # people who were on both cameras at once
     # Only for a camera's way to itself:
     departures: float = 0
@@ -101,15 +100,11 @@ class Links:
                 table[here] /= 2
             self._changed.update((visit.place, name) for name, n in self._numbers.items() if self._gaps[here, n].any())
 
-    def log_odds(self, sources: Ints, exits: Ints, targets: Ints, entrances: Ints, gaps: Floats, now: float) -> Floats:
+    def log_odds(self, sources: Ints, targets: Ints, gaps: Floats, now: float) -> Floats:
         """That someone who left a source is who enters a target so much later, against that being someone new."""
         bins = np.searchsorted(EDGES, gaps)
         counted = self._gaps[sources, targets, bins] / WIDTHS[bins]
         hazard = (counted + PRIOR_DEPARTURES * PRIOR_HAZARD[bins]) / (self._departures[sources] + PRIOR_DEPARTURES)
-        gates = self._gates[sources, targets].reshape(len(gaps), len(SIDES) ** 2)
-        usual = gates[np.arange(len(gaps)), exits * len(SIDES) + entrances]
-        # Against the commonest gate, as strangers come by that too.
-        hazard *= np.where(bins > 0, (usual + PRIOR_GATES) / (gates.max(1) + PRIOR_GATES), 1)
         for link in self.given:
             a, b = self.numbers(link.between)
             linked = ((sources == a) & (targets == b)) | ((sources == b) & (targets == a))

@@ -12,20 +12,18 @@ from tqdm import tqdm
 
 from crosscam.alerts.alert import Alert
 from crosscam.alerts.rules import Rule, Watched, parse_rules
-from crosscam.camera.camera import Tracked
 from crosscam.identity.person import Person
 from crosscam.output.mosaic import View, write_mosaic
 from crosscam.output.recorder import Recorder
 from crosscam.output.results import Result, free_folder, write_lines
 from crosscam.photos import PhotoReader
-from crosscam.runtime.pipeline import Pipeline, with_pauses
-from crosscam.runtime.threads import ordered_map, stopping_on_signals
+from crosscam.runtime.pipeline import Pipeline
+from crosscam.runtime.threads import one_thread_each, stopping_on_signals
 from crosscam.search.index import write_index
 from crosscam.site.reading import from_first_start, make_site
 from crosscam.site.settings import Site
 from crosscam.store.connection import configured_url, connect
 from crosscam.store.site import RunStore
-from crosscam.video.frames import Frame
 from crosscam.video.mixing import Mixer
 from crosscam.video.opening import open_sources
 from crosscam.web.report import write_report
@@ -104,14 +102,14 @@ def _rules(site: Site, models: Models) -> Mapping[str, Rule]:
 
 
 def _follow(mixer: Mixer, pipeline: Pipeline, recorder: Recorder, progress: bool) -> None:
-    work = ordered_map(pipeline.track, with_pauses(mixer.frames()), mixer.cancel, lane=lambda item: item.camera)
-    with closing(work), _bar("Following people", mixer.duration, progress) as bar:
-        for frame, tracked in work:
-            pipeline.add(tracked)
-            if isinstance(frame, Frame) and isinstance(tracked, Tracked):
-                recorder.add(frame, tracked.seen, tracked.tracklets)
+    with (
+        one_thread_each(),
+        closing(pipeline.track(mixer.frames(), mixer.cancel)) as frames,
+        _bar("Following people", mixer.duration, progress) as bar,
+    ):
+        for frame, tracked in frames:
+            recorder.add(frame, tracked.seen, tracked.tracklets)
             bar.update(min(pipeline.now, bar.total or pipeline.now) - bar.n)
-    pipeline.match(last=True)
 
 
 def _write_video(result: Result, views: list[View], stop: threading.Event, progress: bool) -> None:

@@ -1,15 +1,18 @@
 """`run`'s cameras, matcher and rules, wired for one process."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from typing import NamedTuple
 
 from crosscam.alerts.alert import Alert
 from crosscam.alerts.rules import Rule
 from crosscam.camera.camera import Camera, Tracked
+from crosscam.camera.observer import Observation, Observer
 from crosscam.identity.ledger import Ledger
 from crosscam.identity.matcher import SILENT_SECONDS
 from crosscam.runtime.courier import Courier
 from crosscam.runtime.matching import Matching
+from crosscam.runtime.threads import ordered_map
 from crosscam.sightings import Sighting
 from crosscam.site.settings import Site
 from crosscam.store.gallery import Generation
@@ -49,6 +52,7 @@ class Pipeline:
         on_alert: Callable[[Alert], None],
     ) -> None:
         self._cameras = {name: Camera.using(name, models, site) for name in site.cameras}
+        self._observers = {name: Observer(models.detector, models.reid.manifest.output_size) for name in site.cameras}
         generation = Generation.of(models.reid.manifest, models.attributes.manifest)
         self._matching = Matching(store, generation, store.transaction)
         self._matching.configure(site)
@@ -65,23 +69,39 @@ class Pipeline:
         """Under today's ids. Where two people turned out to be one, only the first alert stands."""
         return [alert for alert in self._alerts.values() if not alert.superseded]
 
-    def track(self, item: Frame | Pause) -> Tracked | list[Sighting]:
-        """From any thread, but one item of a camera at a time."""
-        camera = self._cameras[item.camera]
-        return camera.pause() if isinstance(item, Pause) else camera.see(item)
+    def track(
+        self, frames: Iterable[Frame], cancel: Callable[[], None]
+    ) -> Generator[tuple[Frame, Tracked], None, None]:
+        """Finding people and following them are two stages, so that a lone camera keeps two cores busy too."""
 
-    def add(self, tracked: Tracked | list[Sighting]) -> None:
-        if isinstance(tracked, list):
-            self._sightings += tracked
-            return
+        def observe(item: Frame | Pause) -> Observation | None:
+            return None if isinstance(item, Pause) else self._observers[item.camera].observe(item)
+
+        def follow(found: tuple[Frame | Pause, Observation | None]) -> Tracked | list[Sighting]:
+            camera, seen = self._cameras[found[0].camera], found[1]
+            return camera.follow(seen) if seen else camera.pause()
+
+        with (
+            closing(ordered_map(observe, with_pauses(frames), cancel, lambda item: item.camera)) as observed,
+            closing(ordered_map(follow, observed, cancel, lambda found: found[0].camera)) as followed,
+        ):
+            for (item, _), tracked in followed:
+                if isinstance(tracked, list):
+                    self._sightings += tracked
+                elif isinstance(item, Frame):
+                    self._add(tracked)
+                    yield item, tracked
+        self._match(last=True)
+
+    def _add(self, tracked: Tracked) -> None:
         if tracked.seen.time >= self._matched_at + MATCH_SECONDS:
             if self._sightings or self.now > self._kept_alive_at + KEEP_ALIVE_SECONDS:
-                self.match()
+                self._match()
             self._matched_at = tracked.seen.time
         self.now = max(self.now, tracked.seen.time)
         self._sightings += tracked.sightings
 
-    def match(self, last: bool = False) -> None:
+    def _match(self, last: bool = False) -> None:
         self.gallery.sightings.publish(self._sightings)
         step = self._matching.step(self.now, last=last)
         if not step.sightings:

@@ -11,6 +11,7 @@ from functools import cache
 import msgspec
 
 from crosscam.camera.camera import Camera
+from crosscam.camera.observer import Observer
 from crosscam.runtime.live.background import Background, Trouble
 from crosscam.runtime.live.outbox import Outbox
 from crosscam.site.settings import Site
@@ -40,6 +41,7 @@ class Feed(Background):
         self._status = msgspec.structs.replace(earlier, lag=0)
         # Numbering from the microsecond keeps clear of all the camera's earlier tracklets.
         self._camera, self._tracking = Camera.using(name, models, site, time.time_ns() // 1000), threading.Lock()
+        self._observer = Observer(models.detector, models.reid.manifest.output_size)
         self._clock, self._heard_at, self._patience = WallClock(), 0.0, SILENT_SECONDS
         self._in_work_since = math.inf
         self._trouble = Trouble(f"Camera {name}")
@@ -65,7 +67,7 @@ class Feed(Background):
         self._in_work_since = frame.time
         frame = replace(frame, picture=cache(frame.picture))
         with self._tracking:
-            seen, tracklets, sightings = self._camera.see(frame)
+            seen, tracklets, sightings = self._camera.follow(self._observer.observe(frame))
         jpeg = b""
         if self.watched:
             jpeg = encode_jpeg(rescale(frame.picture(), min(SHOWN_SIDE / max(seen.size), 1)), SHOWN_QUALITY)
