@@ -67,7 +67,8 @@ def nothing_lost(service):
 
 
 def test_a_camera_that_is_down_at_the_start_drops_or_goes_silent(service, rtsp_port, film, recovers):
-    assert [camera["state"] for camera in service.cameras().values()] == ["online", "offline"]
+    wait_until(is_(service, "hall", "online"), 5)  # its first alert may have come before its first report
+    assert service.cameras()["yard"]["state"] == "offline"
     for silence in (0, 6):  # the second outlasts the connection
         yard = Publisher(rtsp_port, "yard", film)
         recovers("camera back", is_(service, "yard", "online"))
