@@ -1,6 +1,6 @@
 """Time and memory of each command, at the usual size and at ten times it.
 
-python benchmarks/scaling.py REFERENCE_DIR
+python benchmarks/scaling.py REFERENCE_DIR [WORD_OF_A_JOB...]
 """
 
 import sys
@@ -11,6 +11,8 @@ from pathlib import Path
 import av
 import cv2
 from measure import CROSSCAM, cost
+
+from crosscam.cli import DEMO
 
 
 def repeated(video, times, path):
@@ -28,20 +30,6 @@ def repeated(video, times, path):
     return path
 
 
-def full_hd(video, path):
-    with av.open(video) as source, av.open(path, "w") as target:
-        stream = target.add_stream("libx264", 25, options={"preset": "veryfast"})
-        stream.cctx.width, stream.cctx.height = 1920, 1080
-        for frame in islice(source.decode(video=0), 750, 1250):
-            target.mux(
-                stream.encode(
-                    av.VideoFrame.from_ndarray(frame.to_ndarray(width=1920, height=1080, format="rgb24"), "rgb24")
-                )
-            )
-        target.mux(stream.encode())
-    return path
-
-
 def crops(scene, number, folder):
     """The first person of each frame, over and over."""
     folder.mkdir()
@@ -56,31 +44,44 @@ def crops(scene, number, folder):
     return folder
 
 
-def main(scenes, scratch):
+def main(scenes, scratch, words):
     outs = (scratch / f"out{number}" for number in count())
-    cameras = sorted((scenes / "terrace-4cam").glob("*.mp4"))
+    cameras, west = sorted((scenes / "terrace-4cam").glob("*.mp4")), DEMO / "west.mp4"
 
-    def show(title, *command):
-        seconds, megabytes = cost(*command)
-        print(f"| {title} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+    def run(*arguments):
+        return CROSSCAM, "run", *arguments, "--out", next(outs)
 
-    def run(title, *arguments):
-        show(title, CROSSCAM, "run", *arguments, "--out", next(outs))
+    def describe(number):
+        return CROSSCAM, "describe", crops(scenes / "pets", number, next(outs)), "--out", scratch / "crops.npz"
 
-    print("| job | seconds | MB |\n|---|---|---|")
-    show("`--help`", CROSSCAM, "--help")
-    show("`demo`", CROSSCAM, "demo", "--out", next(outs))
-    run("`run`, four cameras, 80 s", *cameras)
+    def one_frame():
+        cv2.imwrite(
+            str((folder := Path(tempfile.mkdtemp(dir=scratch))) / "1.png"), cv2.VideoCapture(str(west)).read()[1]
+        )
+        return run(folder)
+
     script = "import crosscam, sys; crosscam.run(sys.argv[2:], out=sys.argv[1])"
-    show("the same from Python", sys.executable, "-c", script, next(outs), *cameras)
-    run("the same with `--video`", *cameras, "--video")
-    run("the same, ten times as long", *(repeated(video, 10, scratch / video.name) for video in cameras))
-    run("`run`, four cameras of 1080p25, 20 s", *[full_hd(scenes / "terrace-2cam" / "c0.mp4", scratch / "hd.mp4")] * 4)
-    for number in (500, 5000):
-        folder = crops(scenes / "pets", number, scratch / f"crops{number}")
-        show(f"`describe`, {number:,} crops", CROSSCAM, "describe", folder, "--out", scratch / "crops.npz")
+    jobs = {
+        "`--help`": lambda: (CROSSCAM, "--help"),
+        "`run` of one frame, to the end": one_frame,
+        "`demo`": lambda: (CROSSCAM, "demo", "--out", scratch / "demo"),
+        "`search` in the demo's run": lambda: (CROSSCAM, "search", scratch / "demo", "upper_color=red"),
+        "`run`, four cameras, 80 s": lambda: run(*cameras),
+        "the same from Python": lambda: (sys.executable, "-c", script, next(outs), *cameras),
+        "the same with `--video`": lambda: run(*cameras, "--video"),
+        "the same, ten times as long": lambda: run(*(repeated(video, 10, scratch / video.name) for video in cameras)),
+        "`run`, 64 files of 18 s": lambda: run(*[west] * 64),
+        "`run`, an hour at 25 fps": lambda: run(repeated(scenes / "terrace-2cam/c0.mp4", 45, scratch / "hour.mp4")),
+        "`describe`, 2,000 crops": lambda: describe(2000),
+        "`describe`, 20,000 crops": lambda: describe(20_000),
+    }
+    print("| job | seconds | MB |\n|---|---|---|")
+    for title, command in jobs.items():
+        if not words or any(word in title for word in words):
+            seconds, megabytes = cost(*command())
+            print(f"| {title} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]) / "scenes", Path(temporary))
+        main(Path(sys.argv[1]) / "scenes", Path(temporary), sys.argv[2:])

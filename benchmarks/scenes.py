@@ -16,12 +16,14 @@ def main():
     parser.add_argument("reference", type=Path)
     parser.add_argument("--scenes", nargs="+", help="default: all")
     parser.add_argument("--baseline", nargs=2, metavar=("PYTHON", "MODELS_DIR"))
+    parser.add_argument("--its-models", action="store_true", help="also run with the baseline's own two models")
     arguments = parser.parse_args()
     tools = arguments.reference / "tools"
     score = runpy.run_path(str(tools / "score.py"))["score"]
 
     columns = ["scene", "IDF1", "live IDF1", "ids / people", "seconds", "MB"]
     columns += ["baseline IDF1", "baseline seconds", "speed-up"] * bool(arguments.baseline)
+    columns += ["with its models: IDF1", "speed-up"] * arguments.its_models
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
     for scene in sorted((arguments.reference / "scenes").iterdir()):
         if arguments.scenes and scene.name not in arguments.scenes:
@@ -37,6 +39,12 @@ def main():
                 python, models = arguments.baseline
                 theirs = cost(python, tools / "baseline.py", models, out / "baseline", *videos).seconds
                 row += [score(scene, out / "baseline")["idf1"], f"{theirs:.1f}", f"{theirs / ours.seconds:.1f}x"]
+                if arguments.its_models:
+                    own = "--detector", f"{models}/yolox_nano.onnx", "--reid", f"{models}/osnet_x0_25_msmt17.onnx"
+                    seconds = cost(
+                        CROSSCAM, "run", *videos, *own, "--alert", "upper_color=red", "--out", out / "own"
+                    ).seconds
+                    row += [score(scene, out / "own/tracks")["idf1"], f"{theirs / seconds:.1f}x"]
         print("|", " | ".join(map(str, row)), "|", flush=True)
 
 

@@ -124,6 +124,7 @@ def test_eval_scores_a_run(tmp_path):
         (tmp_path / folder).mkdir()
         for camera, own in (("a", ids[:2]), ("b", ids[2:])):
             lines = [f"{frame},{id},10,10,30,90,1,-1,-1,-1" for frame, id in enumerate(own, 1)]
+            lines[0] = lines[0].replace(",", '";"').join('""')  # as a spreadsheet may save it
             hidden = f"1,9,200,10,30,90,{int(folder != 'gt')},-1,-1,-1"
             (tmp_path / folder / f"{camera}.txt").write_text("\r\n".join([*lines, hidden, ""]), "utf-8-sig")
     printed = crosscam_cli("eval", tmp_path, "--truth", tmp_path / "gt").stdout

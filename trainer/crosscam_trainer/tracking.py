@@ -1,5 +1,6 @@
 """Scores a run against ground truth in MOTChallenge's format. It needs no torch."""
 
+import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -21,6 +22,8 @@ def score_run(run: Path, truth: Path) -> dict[str, dict[str, float]]:
     if missing := [name for name in cameras if not (run / "tracks" / name).is_file()]:
         raise CrosscamError(f"{run}: has no tracks/{missing[0]}; name each file of ground truth after its camera")
     true = [_frames(truth / name, flagged=True) for name in cameras]
+    if not any(true):
+        raise CrosscamError(f"{truth}: its files are empty")
     return {ids: _score(true, [_frames(run / ids / name) for name in cameras]) for ids in ("tracks", "live")}
 
 
@@ -45,14 +48,19 @@ def _frames(path: Path, flagged: bool = False) -> dict[int, list[Row]]:
     """With `flagged`, a 0 in the seventh column marks someone whom it costs nothing to find or to miss."""
     frames: dict[int, list[Row]] = defaultdict(list)
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
-        if (cells := re.split(r"\s*,\s*|\s+", line.strip(", \t"))[:7]) == [""]:
+        separator = ";" if ";" in line else r"\s*,\s*|\s+"
+        if (cells := re.split(separator, line.replace('"', "").strip(",; \t"))[:7]) == [""]:
             continue
         try:
             frame, id, left, top, width, height, *flag = map(float, cells)
+            if not math.isfinite(left + top + width + height):
+                raise ValueError
             row = int(id), (left, top, left + width, top + height), not (flagged and flag == [0])
             if any(other[0] == row[0] for other in frames[int(frame)]):
                 raise CrosscamError(f"{path}, line {number}: id {row[0]} is in frame {int(frame)} twice")
         except (ValueError, OverflowError):
-            raise CrosscamError(f"{path}, line {number}: write frame,id,left,top,width,height in UTF-8") from None
+            raise CrosscamError(
+                f"{path}, line {number}: write only the numbers frame,id,left,top,width,height"
+            ) from None
         frames[int(frame)].append(row)
     return frames
