@@ -28,6 +28,7 @@ SILENT_SECONDS = 5.0  # cameras end a tracklet that they have not seen for this 
 # A tracklet settles so many seconds after its end, if more than so many later ones are open.
 SETTLING = ((120.0, 0), (20.0, 60), (SILENT_SECONDS, 600))
 CANDIDATES = 6
+CROWD = 50  # among fewer stored people, those who look alike are likelier to be parts of one
 SURE = 0.6  # the mean confidence that something needs to be a person although it never moves
 
 
@@ -126,10 +127,11 @@ class Matcher:
         asking = [i for i, recent in enumerate(recents) if recent.sighting.weight > 3 * recent.searched_at_weight]
         found = self._roster.people.nearest([profiles[i].views[0].look for i in asking], CANDIDATES)
         stored = self._roster.stored({id for cosines in found for id in cosines})
+        crowd = min(self._roster.people.count() / CROWD, 1) ** 2 if asking else 0
         for index, cosines in zip(asking, found, strict=True):
             recent = recents[index]
             recent.searched_at_weight = recent.sighting.weight
-            recent.crowding = max(sum([*cosines.values()][1:]) / (CANDIDATES - 1), 0)
+            recent.crowding = crowd * max(sum([*cosines.values()][1:]) / (CANDIDATES - 1), 0)
             recent.candidates = [
                 id for id in cosines if id in stored and may_be(profiles[index], stored[id], recent.crowding)
             ]

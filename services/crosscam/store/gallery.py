@@ -83,6 +83,9 @@ class Gallery:
                 batch.execute_command("VADD", self._looks, "FP32", pack(profile.look), person)
         self._unflushed = {}
 
+    def count(self) -> int:
+        return len(self._profiles)
+
     def __iter__(self) -> Iterator[tuple[int, Profile]]:
         return self._profiles.scan()
 

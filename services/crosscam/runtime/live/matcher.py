@@ -22,7 +22,7 @@ from crosscam.store.status import REPORT_SECONDS, Report, Status
 from crosscam_engines.stopwatch import Stopwatch
 
 STEP_SECONDS, CHORE_SECONDS = 0.1, 1.0
-SIGHTINGS_A_STEP = 2500
+SIGHTINGS_A_STEP = 4000
 
 
 class SiteMatcher(Background):
