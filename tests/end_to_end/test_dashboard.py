@@ -28,7 +28,7 @@ def site(redis_url, models):
     }
     with connect(redis_url) as client, closing(RunStore(client)) as store:  # noqa: SIM117
         with hosted(store, models, Site(cameras, {"red top": RuleSettings(RED)})) as host:
-            wait_until(lambda: [one for one in host.items("search", filter=RED) if len(one["cameras"]) == 2], pause=0.5)
+            wait_until(lambda: any(one["match"] for one in host.items("search", filter=RED, camera="west")), 120, 0.5)
             yield host
 
 

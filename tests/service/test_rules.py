@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from crosscam import CrosscamError
 from crosscam.alerts.schedule import Schedule
 from crosscam.site.reading import read_rule
-from crosscam.site.settings import CameraSettings, Site
+from crosscam.site.settings import CameraSettings, RuleSettings, Site
 from crosscam_engines.arrays import unit
 from matched import Matched
-from support import RED, look, sighting
+from support import RED, look, sighting, wait_until
 
 HALL = CameraSettings(
     "-", zones={"till": [(0.6, 0.4), (0.9, 0.4), (0.9, 0.9), (0.6, 0.9)]}, lines={"door": ((0.5, 0.9), (0.5, 0.4))}
@@ -143,3 +143,11 @@ def test_a_schedule_is_understood_or_named(entry):
         assert "as in mon-fri" in str(error)
     else:
         assert any(60 * minute in schedule for minute in range(7 * 24 * 60))
+
+
+def test_a_service_says_which_rules_cannot_alert(host):
+    rules = {"expired": RuleSettings(person=7), "undrawn": RuleSettings(line="door"), "sound": RuleSettings(RED)}
+    host.settings.apply(Site({}, rules))
+    problems = wait_until(lambda: {rule["name"]: rule["problem"] for rule in host.items("rules") if "problem" in rule})
+    assert list(problems) == ["expired", "undrawn"]
+    assert ("person 7 has expired" in problems["expired"], "unknown line" in problems["undrawn"]) == (True, True)

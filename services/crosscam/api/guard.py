@@ -34,16 +34,14 @@ class Attempts:
     def __init__(self, limit: int) -> None:
         self._limit, self._since, self._failures = limit, time.monotonic(), Counter[str]()
 
-    def begin(self, request: Request) -> None:
-        """It counts as a failure from the start, so that many at once gain nothing."""
+    def check(self, request: Request) -> None:
         if time.monotonic() > self._since + 60:
             self._since, self._failures = time.monotonic(), Counter()
         if self._failures[_address(request)] >= self._limit:
             raise HTTPException(429, "too many wrong tokens; wait a minute", {"Retry-After": "60"})
-        self._failures[_address(request)] += 1
 
-    def excuse(self, request: Request) -> None:
-        self._failures[_address(request)] -= 1
+    def fail(self, request: Request) -> None:
+        self._failures[_address(request)] += 1
 
 
 def _address(request: Request) -> str:
@@ -105,10 +103,10 @@ class Guard:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         holder, session = None, request.cookies.get(cookie_name(request))
         if scheme.lower() == "bearer":
-            self._attempts.begin(request)
+            self._attempts.check(request)
             request.state.identify = partial(self._tokens.holder, token.strip())
-            if holder := await run_in_threadpool(request.state.identify):
-                self._attempts.excuse(request)
+            if not (holder := await run_in_threadpool(request.state.identify)):
+                self._attempts.fail(request)
         elif session:
             if request.method not in ("GET", "HEAD"):
                 check_own_page(request)

@@ -53,10 +53,10 @@ def routes(context: Context) -> APIRouter:
     @router.post("/login")
     def log_in(request: Request, body: Json) -> Response:
         check_own_page(request)
-        attempts.begin(request)
+        attempts.check(request)
         if not (session := context.tokens.log_in(convert(body, Login, "login").token.strip())):
+            attempts.fail(request)
             raise HTTPException(401, "that is not one of this site's tokens")
-        attempts.excuse(request)
         if holder := context.tokens.in_session(session):
             context.audit.note(holder.name, "login", "")
         secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto"))

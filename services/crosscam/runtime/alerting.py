@@ -25,7 +25,7 @@ class Alerting:
         alerts = []
         for rule in self.rules.values() if events.people else ():
             if rule.settings.person:
-                rule.watched = self._watched(rule.settings.person)
+                rule.watched = self.watched(rule.settings.person)
             for update in events.people:
                 if due := rule.due(update, people[update.id], self.origin):
                     (witness, reason), id = due, self._store.new_alert_id()
@@ -52,7 +52,7 @@ class Alerting:
         lanes = ((Lane(sink, one.rule), one.id) for one in news for sink in self.rules[one.rule].settings.sinks)
         self._store.deliveries.add(batch, lanes)
 
-    def _watched(self, id: int) -> Watched | None:
+    def watched(self, id: int) -> Watched | None:
         person = self._store.person(id)
         cards = self._gallery.cards.load([person.id] if person else [])
         return next((Watched(card.look, current) for current, card in cards.items()), None)

@@ -88,7 +88,7 @@ class SiteMatcher(Background):
         self._site, in_use, problems = self._settings.site, self._settings.vocabulary, dict[str, str]()
         for matching in matchings.values():
             matching.configure(self._site)
-            matching.alerting.rules, found = self._rulebook.rules(self._site, matching.gallery.generation)
+            matching.alerting.rules, found = self._rulebook.rules(self._site, matching)
             if matching.gallery.generation.vocabulary == in_use:  # earlier models may well lack an attribute
                 problems |= found
             matching.sweep(time.time())
