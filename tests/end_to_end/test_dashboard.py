@@ -43,7 +43,8 @@ def log_in(browser, site):
         page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else problems.append(dialog))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(site.url)
-        page.keyboard.type(token + "\n")
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
         return page
 
     yield page_of

@@ -182,3 +182,13 @@ def test_through_any_restarts_ids_are_in_one_place_and_alert_once(redis_url, vis
     for (m, a), (n, b) in combinations(enumerate(visits), 2):
         if a[0] == b[0] and a[1] <= b[1] + b[2] and b[1] <= a[1] + a[2]:
             assert site.who(a[0], m) != site.who(b[0], n)
+
+
+@pytest.mark.parametrize(("clearer", "alerts"), [([look(1)], [2]), ([], [2, 61])])
+def test_a_newcomer_who_resembles_someone_who_has_alerted_waits_until_that_is_clear(clearer, alerts, site):
+    site.tell(2, sighting("a", 1, 0, 2, look(1), upper_color="red"))
+    site.tell(61, sighting("b", 1, 60, 61, unit(look(1) + 2.2 * look(2)), upper_color="red"))
+    assert (site.who("a", 1) != site.who("b", 1), len(site.alerts)) == (True, 1)
+    site.tell(62, *(sighting("b", 1, 60, 62, one, upper_color="red") for one in clearer))
+    site.tell(63)
+    assert [alert.time for alert in site.alerts] == alerts

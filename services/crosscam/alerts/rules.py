@@ -61,7 +61,7 @@ class Rule:
 
     def due(self, update: PersonUpdate, person: Person, origin: float) -> tuple[Recent, str] | None:
         """The tracklet that shows why it is to alert on the person, and the reason. Times count from `origin`."""
-        if (who := self._who(update, person)) is None:
+        if update.in_doubt or (who := self._who(update, person)) is None:
             return None
         own = [mark for mark in update.profile.alerts if (mark.rule, mark.conditions) == (self.name, self._conditions)]
         repeats = superseded(own)

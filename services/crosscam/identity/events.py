@@ -37,6 +37,7 @@ class PersonUpdate:
     id: int
     profile: Profile  # of all their tracklets, stored and recent
     tracklets: list[Recent]
+    in_doubt: bool = False  # they are new, and may yet turn out to be someone who has alerted
 
 
 @dataclass(frozen=True)

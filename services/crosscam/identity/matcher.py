@@ -29,15 +29,18 @@ SILENT_SECONDS = 5.0  # cameras end a tracklet that they have not seen for this 
 SETTLING = ((120.0, 0), (20.0, 60), (SILENT_SECONDS, 600))
 CANDIDATES = 6
 CROWD = 50  # among fewer stored people, those who look alike are likelier to be parts of one
+DOUBT_SECONDS, DOUBT_LIKENESS = 2.5, 0.2
 SURE = 0.6  # the mean confidence that something needs to be a person although it never moves
 
 
 class Matcher:
     def __init__(self, roster: Roster, scales: Scales) -> None:
         self._roster, self._scales, self.surveyor = roster, scales, Surveyor(scales.floor)
+        self._in_doubt: set[int] = set()
         self.cameras: Mapping[str, CameraSettings] = {}
 
-    def update(self, sightings: Sequence[Sighting], now: float) -> Events:
+    def update(self, sightings: Sequence[Sighting], now: float, last: bool = False) -> Events:
+        """The `last` update leaves nobody in doubt."""
         events, recent = Events(now), self._roster.recent
         unknown = [sighting.id for sighting in sightings if sighting.id not in recent]
         settled = dict(zip(unknown, self._roster.people.settled(unknown), strict=True))
@@ -59,8 +62,8 @@ class Matcher:
                 since = -math.inf if until is None else until - 0.02
                 known.stays = bounded([*known.stays, *stays(sighting, camera.zones, since)])
             events.tracklets[sighting.id] = known
-        if events.tracklets:
-            self._recluster(events)
+        if events.tracklets or (self._in_doubt and recent):
+            self._recluster(events, 0 if last else DOUBT_SECONDS)
         return events
 
     def settle(self, now: float, events: Events) -> None:
@@ -75,7 +78,7 @@ class Matcher:
         self._roster.save(self._roster.settle(due[::-1], events))
         self._scales.floor.forget(events.settled)
 
-    def _recluster(self, events: Events) -> None:
+    def _recluster(self, events: Events, doubt_seconds: float) -> None:
         roster, recents = self._roster, list(self._roster.recent.values())
         roster.estimate_styles()
         profiles = [roster.profile(recent) for recent in recents]
@@ -106,11 +109,15 @@ class Matcher:
         events.merged.update({gone: kept for gone, kept in left.items() if gone not in taken})
 
         changed = {recent.person for recent in events.tracklets.values()}.union(left, events.merged.values())
-        events.people.extend(
-            PersonUpdate(person, Profile.total([profiles[item] for item in group]), members)
-            for person, (group, members) in named.items()
-            if person in changed
-        )
+        changed |= self._in_doubt
+        alerted = np.array([profile.look / (profile.weight or 1) for profile in profiles if profile.alerts])
+        for person, (group, members) in named.items():
+            if person in changed:
+                whole = Profile.total([profiles[item] for item in group])
+                young = len(alerted) and not whole.alerts and events.time - whole.visits[0].start < doubt_seconds
+                in_doubt = bool(young and (alerted @ whole.look).max() >= DOUBT_LIKENESS * whole.weight)
+                events.people.append(PersonUpdate(person, whole, members, in_doubt))
+        self._in_doubt = {update.id for update in events.people if update.in_doubt}
 
     def _groups(self, recents: list[Recent], profiles: list[Profile], stored: list[int], now: float) -> list[list[int]]:
         groups, people = [], [*(recent.person for recent in recents), *stored]

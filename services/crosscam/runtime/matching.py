@@ -61,10 +61,10 @@ class Matching:
         entries, sightings = self.gallery.sightings.waiting(limit)
         if sightings and len(entries) == limit:  # catching up: later sightings are still to come
             now = min(now, max(sighting.end for sighting in sightings))
-        events = self._matcher.update(sightings, now)
+        events = self._matcher.update(sightings, now, last)
         step, people = self._judge(events, len(entries))
         self._matcher.settle(math.inf if last else now, events)
-        if entries or events.settled or events.tracklets:
+        if entries or events.settled or events.tracklets or events.people:
             with self._transaction() as batch:
                 self._write(batch, step, people)
                 self.gallery.sightings.acknowledge(batch, entries)
