@@ -26,8 +26,8 @@ def test_clustering_agrees_with_its_definition(count, seed):
         excess = likeness[cells].sum() - needed[cells].min() * weight - DOUBT * DOUBT_WEIGHT
         floor = FLOOR_WORTH * together[cells].sum() / (compared[cells].sum() + FLOOR_SECONDS)
         plain = excess / (weight + DOUBT_WEIGHT) + bonus[cells].max() + floor
-        lighter = min(weights[group].sum() for group in pair) ** 2
-        return -1 if apart[cells].any() else plain * (lighter + DOUBT_WEIGHT) / (lighter + SURE_WEIGHT)
+        lighter = np.clip(min(weights[group].sum() for group in pair), DOUBT_WEIGHT, SURE_WEIGHT)
+        return -1 if apart[cells].any() else plain * lighter**2
 
     expected = [[item] for item in range(count)]
     while (pair := max(combinations(expected, 2), key=margin, default=None)) and margin(pair) > 0:

@@ -35,7 +35,7 @@ def test_two_who_are_merged_stay_one_in_either_of_their_looks(now, site):
 
 @pytest.mark.parametrize("now", [3, SETTLED], ids=["in view", "stored"])
 def test_two_who_are_split_stay_apart_and_the_alert_goes_with_its_view(now, site):
-    twin = unit(look(1) + 0.7 * look(2))
+    twin = unit(look(1) + 0.4 * look(2))
     site.tell(1, sighting("b", 1, 0, 1, twin, upper_color="red"))
     site.tell(2, sighting("a", 1, 0, 2, look(1), upper_color="blue"))
     site.tell(now)

@@ -125,3 +125,14 @@ def test_a_faint_thing_that_never_moves_is_nobody_but_someone_who_stands_is(stor
     still = [(2, look(1), 0.5), (3, look(3), 0.5), (4, look(4), 0.8)]
     site.tell(60, *(replace(sighting("a", n, 3, 60, one), moved=False, sureness=sure) for n, one, sure in still))
     assert [site.ledger.person(("a", number)) for number in (1, 2, 3, 4)] == [1, 1, None, 2]
+
+
+def test_short_tracklets_do_not_make_overlapping_cameras_seem_apart(store):
+    site = Matched(store, Site(CAMERAS))
+    for start in range(0, 120, 2):
+        pieces = (
+            sighting("a", start, start, start + 1.7, look(1)),
+            sighting("b", start, start + 0.3, start + 2, look(1)),
+        )
+        site.tell(start + 2, *pieces)
+    assert (links(site)["a", "b"].overlap, len(site.store.people)) == (True, 1)

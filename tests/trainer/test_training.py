@@ -34,7 +34,7 @@ def train(data, monkeypatch):
 
     def command(kind, out, steps, **options):
         options = {"data": data, "out": out, "steps": steps, "start-from": "shipped"} | options
-        options |= {"teacher": SHIPPED / "apdr"} if kind != "detector" else {}
+        options |= {"teacher": SHIPPED / "apdr"} if kind == "apdr" else {}
         return main(["train", kind, *(f"--{name}={value}" for name, value in options.items())])
 
     return command
@@ -120,6 +120,14 @@ def test_masks_are_drawn_over_crops(pictures, tmp_path):
     assert main(["masks", str(tmp_path / "crop.png"), "--out", str(tmp_path / "masks.png")]) == 0
     height, width = cv2.imread(str(tmp_path / "masks.png")).shape[:2]
     assert width > 3 * height  # eight masks in a row
+
+
+def test_jcm_learns_from_a_teacher(train, tmp_path, monkeypatch):
+    monkeypatch.setitem(loop.STEPS_PER_CHECKPOINT, loop.best_device().type, 10)
+    assert train("jcm", tmp_path, 30, teacher=SHIPPED / "apdr") == 0
+    with (tmp_path / "losses.csv").open() as file:
+        first, _, last = (float(row["teacher"]) for row in csv.DictReader(file))
+    assert last < first
 
 
 def test_export_averages_weights(train, data, tmp_path):

@@ -33,7 +33,7 @@ def chart(site: Site, ways: Mapping[Pair, Way], floors: Mapping[Pair, FloorMap])
         if pair[0] == pair[1] or not site.cameras.keys() >= set(pair):
             continue
         both = [ways[one] for one in (pair, pair[::-1]) if one in ways]
-        known = overlap(np.array(sum(sum(way.gaps) for way in both)), np.array(sum(way.together for way in both)))
+        known = overlap(np.array(sum(sum(way.gaps[1:]) for way in both)), np.array(sum(way.together for way in both)))
         link = Link(*pair, 0, True if pair in floors else bool(known > 0) if known else None, clock_lag=lags.get(pair))
         if (way := ways.get(pair)) and (passages := round(sum(way.gaps))):
             low, high = np.searchsorted(np.cumsum(way.gaps) / sum(way.gaps), [0.25, 0.75])

@@ -8,7 +8,7 @@ import numpy as np
 from crosscam_engines.arrays import Bools, Floats, Ints
 
 DOUBT, DOUBT_WEIGHT = 0.1, 0.3  # with little evidence, a pair's margin tends to -DOUBT
-SURE_WEIGHT = 15  # light items wait: a glimpse that is joined wrongly could keep two parts of a person apart
+SURE_WEIGHT = 2.2  # lighter items wait: a glimpse that is joined wrongly could keep two parts of a person apart
 FLOOR_WORTH, FLOOR_SECONDS = 0.5, 1.0  # what standing together adds at most, and after how long it adds half
 
 
@@ -30,8 +30,8 @@ class Evidence:
         excess = self.likeness[rows] - self.needed[rows] * weight - DOUBT * DOUBT_WEIGHT
         floor = FLOOR_WORTH * self.together[rows] / (self.compared[rows] + FLOOR_SECONDS)
         margins = excess / (weight + DOUBT_WEIGHT) + self.bonus[rows] + floor
-        lighter = np.minimum(self.weights[rows, None], self.weights) ** 2
-        return np.where(self.apart[rows], -np.inf, margins * (lighter + DOUBT_WEIGHT) / (lighter + SURE_WEIGHT))
+        lighter = np.minimum(self.weights[rows, None], self.weights).clip(DOUBT_WEIGHT, SURE_WEIGHT)
+        return np.where(self.apart[rows], -np.inf, margins * lighter**2)
 
     def join(self, kept: int, gone: int) -> None:
         self.weights[kept] += self.weights[gone]

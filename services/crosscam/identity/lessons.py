@@ -6,6 +6,7 @@ from crosscam.identity.events import Events, Recent
 from crosscam.identity.links import CLOCK_SLACK, Links, side
 from crosscam.identity.profile import Profile
 from crosscam.identity.roster import Roster
+from crosscam.identity.visits import joined
 
 RIPE_SECONDS = 20.0
 MIN_WEIGHT, MIN_LIKENESS = 1.0, 0.3
@@ -26,5 +27,8 @@ def teach_links(links: Links, roster: Roster, settling: Sequence[Recent], now: f
         if rest.views and own.look @ rest.look < MIN_LIKENESS * own.weight * rest.weight:
             continue
         before = max((v for v in rest.visits if v.start < seen.start), key=lambda visit: visit.end, default=None)
-        together = {v.place for v in rest.visits if min(v.end, seen.end) - max(v.start, seen.start) > CLOCK_SLACK}
+        # By the whole visit, as in a crowd each tracklet is shorter than the clocks may differ.
+        visits = joined([*rest.visits, *own.visits])
+        here = next(v for v in visits if v.place == seen.camera and v.start <= seen.start <= v.end)
+        together = {v.place for v in visits if min(v.end, here.end) - max(v.start, here.start) > CLOCK_SLACK}
         links.learn(own.visits[0], side(seen.first_box, seen.size), before, together - {seen.camera})

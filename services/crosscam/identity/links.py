@@ -44,7 +44,7 @@ def side(box: Box, size: tuple[int, int]) -> int:
 
 
 def overlap(passages: Floats, together: Floats) -> Floats:
-    """1 for cameras that are known to overlap, -1 for those known not to, else 0. The counts are of both ways."""
+    """1 for cameras that are known to overlap, -1 for those known not to, else 0. Passages are those with a gap."""
     shared = together > OVERLAP_SHARE * passages
     known: Floats = np.where(shared, together >= 2, -1.0 * (passages >= ENOUGH_PASSAGES))
     return known
@@ -121,7 +121,7 @@ class Links:
         """For each two of these cameras, the fewest seconds between one person's visits; -inf if they may overlap."""
         given = [(self.numbers(link.between), link) for link in self.given]
         cells = np.ix_(cameras, cameras)
-        passages, together = self._gaps[cells].sum(2), self._together[cells]
+        passages, together = self._gaps[cells][..., 1:].sum(2), self._together[cells]
         least = np.where(overlap(passages + passages.T, together + together.T) < 0, -CLOCK_SLACK, -np.inf)
         for (a, b), link in given:
             if link.overlap is not None or link.seconds:
