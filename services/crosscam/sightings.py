@@ -40,7 +40,7 @@ class Sighting(msgspec.Struct, frozen=True):
     size: tuple[int, int] = (0, 0)  # the picture's width and height
     trail: bytes = b""  # float16 rows for its last seconds: time from `end`; foot's x and y, and height, as shares
     moved: bool = True
-    sureness: float = 1  # the mean confidence of its boxes
+    sureness: float = 1  # the mean confidence of its boxes; 0 for a lone one
 
     @property
     def id(self) -> TrackletId:

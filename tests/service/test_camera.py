@@ -85,3 +85,10 @@ def test_track_files_fill_in_frames_and_keep_the_ids_of_the_time(tmp_path):
     assert list(final[:, 2]) == list(final[:, 0] - 1)
     assert set(final[:, 1]) == {2}
     assert list(live[:, 1]) == [7] * 25 + [4] * 52
+
+
+@pytest.mark.parametrize(("step", "sureness"), [(1, 0), (5, 0.9)])
+def test_a_lone_box_counts_only_where_frames_are_too_far_apart_to_link(step, sureness, camera):
+    camera.update(observation(0, [50]))
+    lone = camera.update(observation(step, [400])).sightings[-1]
+    assert (lone.tracklet, lone.sureness) == (2, pytest.approx(sureness))

@@ -59,10 +59,10 @@ class Camera:
         due = [self._tracklets.pop(track) for track in ended]
         born = sum(track not in self._tracklets for track in assigned.values())
         familiar = born <= sum(tracklet.familiar and tracklet.track.time == self._latest for tracklet in due)
-        self._latest = seen.time
+        step, self._latest = seen.time - self._latest, seen.time
         for row, track in assigned.items():
             if track not in self._tracklets:
-                self._tracklets[track] = Tracklet(track, self._attribute_count, familiar)
+                self._tracklets[track] = Tracklet(track, self._attribute_count, familiar, step)
             self._tracklets[track].add(seen, row)
         due += [tracklet for tracklet in self._tracklets.values() if seen.time >= tracklet.report_at]
         return Tracked(seen, {row: track.number for row, track in assigned.items()}, self._report(due))

@@ -6,7 +6,7 @@ import numpy as np
 
 from crosscam.attributes import MIN_DESCRIBED
 from crosscam.camera.observer import Observation
-from crosscam.camera.tracker import Track
+from crosscam.camera.tracker import COAST_SECONDS, Track
 from crosscam.sightings import MIN_CONFIDENCE, Portrait, Sighting, pack
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.images import encode_jpeg, rescale
@@ -20,9 +20,12 @@ MOVED_HEIGHTS = 0.25
 
 
 class Tracklet:
-    def __init__(self, track: Track, attribute_count: int, familiar: bool) -> None:
-        """It is `familiar` if it only takes the place of one that was described, so no alert is waiting for it."""
-        self._familiar = familiar
+    def __init__(self, track: Track, attribute_count: int, familiar: bool, step: float) -> None:
+        """It is `familiar` if it only takes the place of one that was described, so no alert is waiting for it.
+
+        `step` is the time since the camera's last frame.
+        """
+        self._familiar, self._step = familiar, step
         self.track, self.start, self.first_box = track, track.time, track.box
         self.frame, self.size, self.confidence, self.moved = 0, (0, 0), 0.0, False
         self.embedding, self.weight = np.zeros_like(track.look), 0.0
@@ -71,6 +74,8 @@ class Tracklet:
     def report(self, camera: str, with_crop: bool) -> Sighting:
         assert self.best is not None
         (quality, crop), track = self.best, self.track
+        # Where frames come close enough to be linked, a lone box is a flicker, or two people in one.
+        lone = track.hits == 1 and self._step <= COAST_SECONDS
         self.best, self.reported_at, self.reported_confidence = None, track.time, self.confidence
         return Sighting(
             camera=camera,
@@ -90,7 +95,7 @@ class Tracklet:
             size=self.size,
             trail=np.subtract(self.trail, (track.time, 0, 0, 0)).astype("<f2").tobytes(),
             moved=self.moved,
-            sureness=self.confidence / track.hits,
+            sureness=0 if lone else self.confidence / track.hits,
         )
 
 
