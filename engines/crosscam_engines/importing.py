@@ -1,5 +1,6 @@
 """Other projects' ONNX files as bundles. Nodes added around the graph give it our input and output."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from crosscam_engines.errors import CrosscamError
 
 MIN_OPSET = 11
 YOLOX_STRIDES, YOLO_PADDING = (8, 16, 32), 114
+SMALL = 64, 96
 
 
 def import_onnx(path: Path, kind: Kind) -> Bundle:
@@ -42,9 +44,11 @@ class _Graph:
         if min(entry.version for entry in model.opset_import if not entry.domain) < MIN_OPSET:
             raise ValueError(f"export it with opset {MIN_OPSET} or later")
         self.batch, _, self.height, self.width = _shape(inputs[0])
+        del self._graph.value_info[:]  # they hold for one size of picture only
         self.output_shape = _shape(self._graph.output[0])
         if not (self.height and self.width and all(self.output_shape[1:])):
             raise ValueError("export it with a fixed picture size")
+        self.shape_if_small = _output_shape_at(model, inputs[0].name, *SMALL)
         # Our names for the input and the output are common ones, so the model's own move aside.
         onnx.compose.add_prefix_graph(self._graph, "own/", inplace=True)
         self._input, self._output, self._own_nodes = inputs[0].name, self._graph.output[0].name, list(self._graph.node)
@@ -81,6 +85,33 @@ def _shape(value: onnx.ValueInfoProto) -> list[int]:
     return [side.dim_value for side in value.type.tensor_type.shape.dim]
 
 
+def _output_shape_at(model: onnx.ModelProto, name: str, height: int, width: int) -> list[int]:
+    """The output's shape for another size of picture than the file's; empty if the graph works at no other."""
+    trial = copy.deepcopy(model)
+    _, _, rows, columns = next(value for value in trial.graph.input if value.name == name).type.tensor_type.shape.dim
+    rows.dim_value, columns.dim_value = height, width
+    trial.graph.output[0].type.tensor_type.ClearField("shape")
+    try:
+        return _shape(onnx.shape_inference.infer_shapes(trial, strict_mode=True, data_prop=True).graph.output[0])
+    except onnx.shape_inference.InferenceError:
+        return []
+
+
+def _grid(graph: _Graph, sides: str) -> str:
+    """(1, cells, 3): each cell's column, row and stride, for a picture of this height and width."""
+    levels = []
+    for stride in YOLOX_STRIDES:
+        rows, columns = np.indices((graph.height // stride, graph.width // stride), float)
+        largest = np.dstack([columns, rows, np.full_like(rows, stride)])
+        used = graph.add("Slice", largest, [0, 0], graph.add("Div", sides, stride), [0, 1])
+        levels.append(graph.add("Reshape", used, [1, -1, 3]))
+    return graph.add("Concat", *levels, axis=1)
+
+
+def _cell_count(height: int, width: int) -> int:
+    return sum(height // stride * (width // stride) for stride in YOLOX_STRIDES)
+
+
 def _wrap_embedder(graph: _Graph) -> tuple[Input, int]:
     if len(graph.output_shape) != 2:
         raise ValueError(f"its output has the shape {graph.output_shape}, not (batch, features)")
@@ -93,23 +124,27 @@ def _wrap_embedder(graph: _Graph) -> tuple[Input, int]:
 
 def _wrap_detector(graph: _Graph) -> tuple[Input, int]:
     add, height, width = graph.add, graph.height, graph.width
-    grid = np.array([(x, y, s) for s in YOLOX_STRIDES for y, x in np.ndindex(height // s, width // s)], float)
-    if len(graph.output_shape) != 3 or len(grid) not in graph.output_shape[1:]:
-        raise ValueError(f"its output has the shape {graph.output_shape}, not a row for each of {len(grid)} cells")
-    is_yolox = graph.output_shape[1] == len(grid)
+    cells = _cell_count(height, width)
+    if len(graph.output_shape) != 3 or cells not in graph.output_shape[1:]:
+        raise ValueError(f"its output has the shape {graph.output_shape}, not a row for each of {cells} cells")
+    is_yolox = graph.output_shape[1] == cells
 
     def column(rows: str, start: int, end: int) -> str:
         return add("Slice", rows, [start], [end], [2])
 
-    room = add("Mul", add("Sub", [1, height, width, 3], add("Shape", "images")), [0, 1, 1, 0])
-    padded = add("Pad", graph.pixels(), add("Concat", [0] * 4, room, axis=0), float(YOLO_PADDING))
+    pixels = graph.pixels()
+    # Most inputs are far smaller than the file's size, and a graph that works at any size is spared the padding.
+    if _cell_count(*SMALL) not in graph.shape_if_small[1:]:
+        room = add("Mul", add("Sub", [1, height, width, 3], add("Shape", "images")), [0, 1, 1, 0])
+        pixels = add("Pad", pixels, add("Concat", [0] * 4, room, axis=0), float(YOLO_PADDING))
     if is_yolox:  # takes BGR from 0 to 255, and gives boxes relative to their cells
-        rows = graph.own_model(add("Gather", padded, [2, 1, 0], axis=3))
-        centres = add("Mul", add("Add", column(rows, 0, 2), grid[:, :2]), grid[:, 2:])
-        reach = add("Mul", add("Exp", column(rows, 2, 4)), grid[:, 2:] / 2)
+        rows = graph.own_model(add("Gather", pixels, [2, 1, 0], axis=3))
+        grid = _grid(graph, add("Slice", add("Shape", pixels), [1], [3]))
+        centres = add("Mul", add("Add", column(rows, 0, 2), column(grid, 0, 2)), strides := column(grid, 2, 3))
+        reach = add("Mul", add("Exp", column(rows, 2, 4)), add("Mul", strides, 0.5))
         confidence = add("Mul", column(rows, 4, 5), column(rows, 5, 6))
     else:
-        rows = add("Transpose", graph.own_model(add("Div", padded, 255.0)), perm=[0, 2, 1])
+        rows = add("Transpose", graph.own_model(add("Div", pixels, 255.0)), perm=[0, 2, 1])
         centres, reach, confidence = column(rows, 0, 2), add("Mul", column(rows, 2, 4), 0.5), column(rows, 4, 5)
     graph.finish(add("Concat", add("Sub", centres, reach), add("Add", centres, reach), confidence, axis=2))
     std = 1.0 if is_yolox else 255.0

@@ -41,6 +41,25 @@ def test_yolox_gets_bgr_and_its_cells_are_decoded(tmp_path):
     assert confidences == pytest.approx([0.4])
 
 
+def test_a_yolox_that_works_at_any_size_is_run_at_the_pictures_own(tmp_path):
+    levels = "\n".join(
+        f"p{s} = MaxPool<kernel_shape=[{s},{s}], strides=[{s},{s}]>(images)\nf{s} = Reshape(p{s}, flat)"
+        for s in (8, 16, 32)
+    )
+    body = f"{levels}\nall = Concat<axis=2>(f8, f16, f32)\ncells = Transpose<perm=[0,2,1]>(all)\noutput = MatMul(cells, mix)"
+    mix = np.zeros((3, 6), np.float32)
+    mix[2, 4:] = 1 / 255  # red is a person, as large as the cell and around its corner
+    signature = "(float[1,3,256,256] images) => (float[1,1344,6] output)"
+    model = Detector(
+        open_model(save(tmp_path / "m.onnx", signature, body, flat=np.int64([1, 3, -1]), mix=mix), "detector")
+    )
+    picture = np.zeros((1, 64, 96, 3), np.uint8)
+    picture[0, 40, 70, 0] = 255
+    (cells,) = model.run(picture)
+    assert len(cells) == 8 * 12 + 4 * 6 + 2 * 3
+    np.testing.assert_allclose(cells[cells[:, 4] > 0.5, :4], [[60, 36, 68, 44], [56, 24, 72, 40], [48, 16, 80, 48]])
+
+
 def test_yolov8_gets_rgb_from_0_to_1(tmp_path):
     rows, confidence = np.zeros((2, 1, 6, CELLS), np.float32)
     rows[0, :4, 3], confidence[0, 4, 3] = (24, 16, 16, 32), 1
