@@ -184,11 +184,23 @@ def test_through_any_restarts_ids_are_in_one_place_and_alert_once(redis_url, vis
             assert site.who(a[0], m) != site.who(b[0], n)
 
 
+ALIKE = unit(look(1) + 1.7 * look(2))  # nearly enough to be taken for look(1)
+
+
+@pytest.mark.parametrize("restarted", [False, True])
 @pytest.mark.parametrize(("clearer", "alerts"), [([look(1)], [2]), ([], [2, 61])])
-def test_a_newcomer_who_resembles_someone_who_has_alerted_waits_until_that_is_clear(clearer, alerts, site):
+def test_a_newcomer_who_resembles_someone_who_has_alerted_waits_until_that_is_clear(clearer, alerts, restarted, site):
     site.tell(2, sighting("a", 1, 0, 2, look(1), upper_color="red"))
-    site.tell(61, sighting("b", 1, 60, 61, unit(look(1) + 2.2 * look(2)), upper_color="red"))
+    site.tell(61, sighting("b", 1, 60, 61, ALIKE, upper_color="red"))
     assert (site.who("a", 1) != site.who("b", 1), len(site.alerts)) == (True, 1)
+    if restarted:
+        site.restart()
     site.tell(62, *(sighting("b", 1, 60, 62, one, upper_color="red") for one in clearer))
     site.tell(63)
     assert [alert.time for alert in site.alerts] == alerts
+
+
+def test_a_look_alike_who_is_seen_beside_someone_who_has_alerted_does_not_wait(site):
+    site.tell(2, sighting("a", 1, 0, 2, look(1), upper_color="red"))
+    site.tell(4, sighting("a", 1, 0, 4, look(1), upper_color="red"), sighting("a", 2, 3, 4, ALIKE, upper_color="red"))
+    assert [alert.time for alert in site.alerts] == [2, 4]

@@ -24,12 +24,12 @@ class Evidence:
     compared: Floats  # (n, n): all those seconds
     apart: Bools  # (n, n)
 
-    def margins(self, rows: int | slice) -> Floats:
-        """By how much each of `rows` is likely enough to be each other item."""
+    def margins(self, rows: int | slice, slack: float = 0) -> Floats:
+        """By how much each of `rows` is likely enough to be each other item, given `slack` more in cosine."""
         weight = self.weights[rows, None] * self.weights
         excess = self.likeness[rows] - self.needed[rows] * weight - DOUBT * DOUBT_WEIGHT
         floor = FLOOR_WORTH * self.together[rows] / (self.compared[rows] + FLOOR_SECONDS)
-        margins = excess / (weight + DOUBT_WEIGHT) + self.bonus[rows] + floor
+        margins = excess / (weight + DOUBT_WEIGHT) + self.bonus[rows] + floor + slack
         lighter = np.minimum(self.weights[rows, None], self.weights).clip(DOUBT_WEIGHT, SURE_WEIGHT)
         return np.where(self.apart[rows], -np.inf, margins * lighter**2)
 
@@ -48,7 +48,10 @@ class Evidence:
 
 
 def cluster(evidence: Evidence, pinned: Iterable[tuple[int, int]] = ()) -> list[list[int]]:
-    """Joins the second of each `pinned` pair to the first, and then the likeliest pair while its margin is positive."""
+    """Joins the second of each `pinned` pair to the first, and then the likeliest pair while its margin is positive.
+
+    Afterwards a group's first item stands for it in `evidence`.
+    """
     count = len(evidence.weights)
     groups = {item: [item] for item in range(count)}
     if not count:

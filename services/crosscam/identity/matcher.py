@@ -6,7 +6,8 @@ tracklet that ended long enough ago is settled: added to its person's stored pro
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -29,14 +30,20 @@ SILENT_SECONDS = 5.0  # cameras end a tracklet that they have not seen for this 
 SETTLING = ((120.0, 0), (20.0, 60), (SILENT_SECONDS, 600))
 CANDIDATES = 6
 CROWD = 50  # among fewer stored people, those who look alike are likelier to be parts of one
-DOUBT_SECONDS, DOUBT_LIKENESS = 2.5, 0.2
+DOUBT_SECONDS, DOUBT_SLACK = 2.5, 0.1  # a newcomer this close to someone who has alerted waits so long
 SURE = 0.6  # the mean confidence that something needs to be a person although it never moves
+
+
+class Group(NamedTuple):
+    items: list[int]
+    in_doubt: bool
 
 
 class Matcher:
     def __init__(self, roster: Roster, scales: Scales) -> None:
         self._roster, self._scales, self.surveyor = roster, scales, Surveyor(scales.floor)
-        self._in_doubt: set[int] = set()
+        # An earlier matcher may have been holding back anyone's alert.
+        self._in_doubt = {recent.person for recent in roster.recent.values() if recent.person}
         self.cameras: Mapping[str, CameraSettings] = {}
 
     def update(self, sightings: Sequence[Sighting], now: float, last: bool = False) -> Events:
@@ -87,11 +94,11 @@ class Matcher:
         profiles += stored.values()
         stored_ids = dict(enumerate(stored, len(recents)))
 
-        groups = self._groups(recents, profiles, list(stored), events.time)
-        groups.sort(key=lambda group: -sum(view.confidence for item in group for view in profiles[item].views))
+        groups = list(self._groups(recents, profiles, list(stored), events.time, doubt_seconds))
+        groups.sort(key=lambda group: -sum(view.confidence for item in group.items for view in profiles[item].views))
         taken, named = set(stored), {}
         left: dict[int, int | None] = {}  # who has lost tracklets, and where the weightiest of them went
-        for group in groups:
+        for group, in_doubt in groups:
             members = [recents[item] for item in group if item < len(recents)]
             known = sorted(stored_ids[item] for item in group if item in stored_ids)
             if len(known) > 1:
@@ -105,29 +112,33 @@ class Matcher:
                     member.person = events.assigned[member.sighting.id] = person
                     events.tracklets[member.sighting.id] = member
             if person:
-                named[person] = group, members
+                named[person] = group, members, in_doubt
         events.merged.update({gone: kept for gone, kept in left.items() if gone not in taken})
 
         changed = {recent.person for recent in events.tracklets.values()}.union(left, events.merged.values())
         changed |= self._in_doubt
-        alerted = np.array([profile.look / (profile.weight or 1) for profile in profiles if profile.alerts])
-        for person, (group, members) in named.items():
+        for person, (group, members, in_doubt) in named.items():
             if person in changed:
                 whole = Profile.total([profiles[item] for item in group])
-                young = len(alerted) and not whole.alerts and events.time - whole.visits[0].start < doubt_seconds
-                in_doubt = bool(young and (alerted @ whole.look).max() >= DOUBT_LIKENESS * whole.weight)
                 events.people.append(PersonUpdate(person, whole, members, in_doubt))
         self._in_doubt = {update.id for update in events.people if update.in_doubt}
 
-    def _groups(self, recents: list[Recent], profiles: list[Profile], stored: list[int], now: float) -> list[list[int]]:
-        groups, people = [], [*(recent.person for recent in recents), *stored]
+    def _groups(
+        self, recents: list[Recent], profiles: list[Profile], stored: list[int], now: float, doubt_seconds: float
+    ) -> Iterator[Group]:
+        people = [*(recent.person for recent in recents), *stored]
         for block in blocks([recent.sighting for recent in recents], profiles, people):
             if own := [recents[item] for item in block if item < len(recents)]:
                 places = {people[item]: place for place, item in enumerate(block) if item >= len(recents)}
                 pinned = [(places[one.person], n) for n, one in enumerate(own) if one.pinned and one.person in places]
-                evidence = self._scales.weigh(own, [profiles[item] for item in block], now)
-                groups += [[block[place] for place in group] for group in cluster(evidence, pinned)]
-        return groups
+                evidence = self._scales.weigh(own, parts := [profiles[item] for item in block], now)
+                groups = cluster(evidence, pinned)
+                alerted = [group[0] for group in groups if any(parts[place].alerts for place in group)]
+                for group in groups:
+                    young = all(now - parts[place].visits[0].start < doubt_seconds for place in group)
+                    unsure = young and alerted and group[0] not in alerted
+                    in_doubt = unsure and evidence.margins(group[0], DOUBT_SLACK)[alerted].max() > 0
+                    yield Group([block[place] for place in group], bool(in_doubt))
 
     def _candidates(self, recents: list[Recent], profiles: list[Profile]) -> dict[int, Profile]:
         """The index is asked about tracklets that are new, or have far more evidence than when it was last asked."""
