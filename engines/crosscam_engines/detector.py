@@ -30,7 +30,7 @@ class Detector(Model):
         """Also whether a window's side cuts the person off."""
         found: list[Floats] = [np.empty((0, 6))]
         for sheet in pack(windows, self.manifest.input.max_size):
-            cells = self.run(sheet.draw(image)[None])[0]
+            cells = self._run(sheet.collage(image))[0]
             found += sheet.read(cells[cells[:, 4] >= min_confidence], *image.shape[:2])
         cells = np.concatenate(found)
         cells = cells[(cells[:, 2:4] - cells[:, :2]).min(1) >= 2]

@@ -7,8 +7,8 @@ import numpy as np
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.backends import Backend, choose_backend
 from crosscam_engines.bundle import DETECTOR_STRIDE, Bundle
+from crosscam_engines.collage import Collage
 from crosscam_engines.errors import CrosscamError
-from crosscam_engines.images import stack_resized
 from crosscam_engines.stopwatch import Stopwatch
 
 
@@ -20,7 +20,7 @@ class Model:
         shape = (DETECTOR_STRIDE,) * 2 if self.manifest.kind == "detector" else (size.height, size.width)
         try:
             self._engine = (backend or choose_backend()).load(bundle)
-            self._none = self._engine(np.zeros((1, *shape, 3), np.uint8))[:0]
+            self._none = self._engine(Collage.of(np.zeros((1, *shape, 3), np.uint8), *shape))[:0]
             if self._none.shape[-1] != self.manifest.output_size:
                 raise ValueError(f"it gives {self._none.shape[-1]} values, not {self.manifest.output_size}")
         except CrosscamError:
@@ -30,11 +30,16 @@ class Model:
 
     def run(self, images: Image) -> Floats:
         """The graph's output for a batch of any size."""
-        if not len(images):
-            return self._none
+        return self._run_resized(images, *images.shape[1:3])
+
+    def _run_resized(self, images: Sequence[Image] | Image, height: int, width: int) -> Floats:
         limit = self.manifest.input.max_batch
+        batches = (Collage.of(images[at : at + limit], height, width) for at in range(0, len(images), limit))
+        return np.concatenate([*map(self._run, batches)] or [self._none])
+
+    def _run(self, collage: Collage) -> Floats:
         with self.stopwatch.timing():
-            return np.concatenate([self._engine(images[at : at + limit]) for at in range(0, len(images), limit)])
+            return self._engine(collage)
 
 
 class CropModel(Model):
@@ -42,4 +47,4 @@ class CropModel(Model):
 
     def __call__(self, crops: Sequence[Image]) -> Floats:
         size = self.manifest.input
-        return self.run(stack_resized(crops, size.height, size.width))
+        return self._run_resized(crops, size.height, size.width)

@@ -9,9 +9,8 @@ import numpy as np
 
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.bundle import DETECTOR_STRIDE
-from crosscam_engines.images import resize
+from crosscam_engines.collage import Collage, Piece
 
-PADDING = 114
 TILE_OVERLAP = 0.2
 CUT_MARGIN = 3  # pixels of the input
 
@@ -48,12 +47,9 @@ class Sheet(NamedTuple):
     width: int
     places: list[tuple[Window, int, int]]  # each with its left and top on the sheet
 
-    def draw(self, image: Image) -> Image:
-        sheet = np.full((self.height, self.width, 3), PADDING, np.uint8)
-        for window, x, y in self.places:
-            (height, width), part = window.size, image[window.top : window.bottom, window.left : window.right]
-            sheet[y : y + height, x : x + width] = resize(part, height, width)
-        return sheet
+    def collage(self, image: Image) -> Collage:
+        pieces = [Piece(image[w.top : w.bottom, w.left : w.right], 0, y, x, *w.size) for w, x, y in self.places]
+        return Collage((1, self.height, self.width), pieces)
 
     def read(self, cells: Floats, height: int, width: int) -> Iterator[Floats]:
         """Each window's cells, in the pixels of a picture of this size, and with whether the window cuts them off."""

@@ -46,7 +46,7 @@ def test_a_yolox_that_works_at_any_size_is_run_at_the_pictures_own(tmp_path):
         f"p{s} = MaxPool<kernel_shape=[{s},{s}], strides=[{s},{s}]>(images)\nf{s} = Reshape(p{s}, flat)"
         for s in (8, 16, 32)
     )
-    body = f"{levels}\nall = Concat<axis=2>(f8, f16, f32)\ncells = Transpose<perm=[0,2,1]>(all)\noutput = MatMul(cells, mix)"
+    body = f"{levels} all = Concat<axis=2>(f8, f16, f32) row = Transpose<perm=[0,2,1]>(all) output = MatMul(row, mix)"
     mix = np.zeros((3, 6), np.float32)
     mix[2, 4:] = 1 / 255  # red is a person, as large as the cell and around its corner
     signature = "(float[1,3,256,256] images) => (float[1,1344,6] output)"

@@ -7,14 +7,15 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-from crosscam_engines.arrays import Floats, Image
+from crosscam_engines.arrays import Floats
 from crosscam_engines.bundle import Bundle
+from crosscam_engines.collage import Collage
 from crosscam_engines.errors import CrosscamError
 
 if TYPE_CHECKING:
     from crosscam_engines.backends.gpu import TensorRtBackend
 
-Engine: TypeAlias = Callable[[Image], Floats]  # takes 1 to max_batch images, from any thread
+Engine: TypeAlias = Callable[[Collage], Floats]  # takes 1 to max_batch images, from any thread
 
 
 class Backend(Protocol):
@@ -36,7 +37,9 @@ def choose_backend() -> Backend:
 def uses_gpu() -> bool:
     if not has_gpu():
         return False
-    return has_gpu_extra() or (all(map(find_spec, ("torch", "timm"))) and import_module("torch").cuda.is_available())
+    return has_gpu_extra() or (
+        all(map(find_spec, ("torch", "timm", "cuda"))) and import_module("torch").cuda.is_available()
+    )
 
 
 def cpu_backend() -> Backend:

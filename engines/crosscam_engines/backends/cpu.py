@@ -3,9 +3,10 @@
 import numpy as np
 import onnxruntime
 
-from crosscam_engines.arrays import Floats, Image
+from crosscam_engines.arrays import Floats
 from crosscam_engines.backends import Engine
 from crosscam_engines.bundle import Bundle
+from crosscam_engines.collage import Collage
 
 CACHE_SIZED_BATCH = 4
 
@@ -23,7 +24,8 @@ class OnnxRuntimeBackend:
     def load(self, bundle: Bundle) -> Engine:
         session = open_session(bundle.onnx)
 
-        def run(images: Image) -> Floats:
+        def run(collage: Collage) -> Floats:
+            images = collage.draw()
             batches = (images[start : start + CACHE_SIZED_BATCH] for start in range(0, len(images), CACHE_SIZED_BATCH))
             return np.concatenate([session.run(None, {"images": batch})[0] for batch in batches])
 

@@ -1,9 +1,8 @@
 """TensorRT on an NVIDIA GPU."""
 
-import ctypes
 import math
-import threading
 import weakref
+from functools import partial
 from importlib import import_module
 from typing import Any, Self
 
@@ -11,64 +10,52 @@ import numpy as np
 from cuda.bindings import runtime as cudart
 
 from crosscam_engines import cache_folder
-from crosscam_engines.arrays import Floats, Image
+from crosscam_engines.arrays import Floats
 from crosscam_engines.backends import Engine
-from crosscam_engines.backends.plans import Plans, shape_range
+from crosscam_engines.backends.device import Buffer, DeviceEasel, Memory, checked, properties
+from crosscam_engines.backends.plans import Plans
+from crosscam_engines.backends.replay import EXCLUSIVE, ReplayingEngine
 from crosscam_engines.bundle import Bundle
+from crosscam_engines.collage import Shape
 from crosscam_engines.errors import CrosscamError
 
 
-def checked(result: tuple[Any, ...]) -> Any:
-    """CUDA's calls return a status, and then their value if they have one."""
-    status, *values = result
-    if status != cudart.cudaError_t.cudaSuccess:
-        raise CrosscamError(f"CUDA failed with {status.name}; set CUDA_VISIBLE_DEVICES= to use the CPU")
-    return values[0] if values else None
+class TensorRtRecording:
+    """A graph holds its context's state, so each shape has a context. They run in turn, and share `scratch`."""
 
-
-class Buffer:
-    """Device memory, and pinned host memory of the same size to copy through."""
-
-    def __init__(self, shape: tuple[int, ...], dtype: type[np.generic]) -> None:
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        self.device, self.host = checked(cudart.cudaMalloc(size)), checked(cudart.cudaMallocHost(size))
-        weakref.finalize(self, cudart.cudaFree, self.device)
-        weakref.finalize(self, cudart.cudaFreeHost, self.host)
-        self._values: np.ndarray = np.ctypeslib.as_array((ctypes.c_byte * size).from_address(self.host)).view(dtype)
-
-    def view(self, shape: tuple[int, ...]) -> np.ndarray:
-        return self._values[: math.prod(shape)].reshape(shape)
-
-
-class TensorRtEngine:
-    def __init__(self, engine: Any, largest: tuple[int, ...]) -> None:
-        self._engine, self._context = engine, engine.create_execution_context()
-        if self._context is None:
+    def __init__(self, engine: Any, strategy: Any, scratch: Memory, stream: Any, shape: Shape) -> None:
+        self._engine, self._scratch, self._stream = engine, scratch, stream
+        self._context = context = engine.create_execution_context(strategy)
+        if context is None:
             raise CrosscamError("TensorRT cannot start an engine; the GPU may be out of memory")
-        self._lock = threading.Lock()  # a context runs one batch at a time
-        self._stream = checked(cudart.cudaStreamCreate())
-        weakref.finalize(self, cudart.cudaStreamDestroy, self._stream)
-        self._input, self._output = Buffer(largest, np.uint8), Buffer(self._prepare(largest), np.float32)
-        self._context.set_tensor_address("images", self._input.device)
-        self._context.set_tensor_address("output", self._output.device)
-
-    def _prepare(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        """Sets the input's shape and gives the output's."""
-        if not self._context.set_input_shape("images", shape):
+        if not context.set_input_shape("images", (*shape, 3)):
             raise ValueError(f"the engine takes no input of shape {shape}")
-        return tuple(self._context.get_tensor_shape("output"))
+        sides = tuple(context.get_tensor_shape("output"))
+        self._input, self._output = Memory(3 * math.prod(shape)), Buffer(4 * math.prod(sides))
+        self.input = self._input.address
+        self.output: Floats = self._output.host.view(np.float32).reshape(sides)
+        context.set_device_memory(scratch.address, scratch.size)
+        context.set_tensor_address("images", self._input.address)
+        context.set_tensor_address("output", self._output.address)
 
-    def __call__(self, images: Image) -> Floats:
-        copy, kinds, stream = cudart.cudaMemcpyAsync, cudart.cudaMemcpyKind, self._stream
-        with self._lock:
-            output = self._output.view(self._prepare(images.shape))
-            self._input.view(images.shape)[:] = images
-            checked(copy(self._input.device, self._input.host, images.nbytes, kinds.cudaMemcpyHostToDevice, stream))
-            if not self._context.execute_async_v3(int(stream)):
-                raise CrosscamError("TensorRT failed to run an engine; its reason is above")
-            checked(copy(self._output.host, self._output.device, output.nbytes, kinds.cudaMemcpyDeviceToHost, stream))
-            checked(cudart.cudaStreamSynchronize(stream))
-            return output.copy()
+        self._enqueue()  # the first run of a shape does work that cannot be recorded
+        checked(cudart.cudaStreamSynchronize(stream))
+        checked(cudart.cudaStreamBeginCapture(stream, cudart.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal))
+        try:
+            self._enqueue()
+        finally:
+            graph = checked(cudart.cudaStreamEndCapture(stream))
+        self._graph = checked(cudart.cudaGraphInstantiate(graph, 0))
+        checked(cudart.cudaGraphDestroy(graph))
+        weakref.finalize(self, cudart.cudaGraphExecDestroy, self._graph)
+
+    def launch(self) -> None:
+        checked(cudart.cudaGraphLaunch(self._graph, self._stream))
+
+    def _enqueue(self) -> None:
+        if not self._context.execute_async_v3(int(self._stream)):
+            raise CrosscamError("TensorRT failed to run an engine; its reason is above")
+        self._output.fetch(self._stream)
 
 
 class TensorRtBackend:
@@ -79,16 +66,24 @@ class TensorRtBackend:
 
     @classmethod
     def for_this_machine(cls) -> Self:
-        device = checked(cudart.cudaGetDeviceProperties(0))
+        device = properties()
         name = bytes(device.name).partition(b"\0")[0].decode()
         gpu = f"{name} (compute capability {device.major}.{device.minor})"
         return cls(Plans(import_module("tensorrt"), gpu, cache_folder() / "engines"))
 
     def load(self, bundle: Bundle) -> Engine:
+        with EXCLUSIVE:
+            engine, easel = self._engine(bundle), DeviceEasel()
+            scratch = Memory(max(engine.device_memory_size_v2, 1))
+        strategy = self.plans.trt.ExecutionContextAllocationStrategy.USER_MANAGED
+        return ReplayingEngine(
+            bundle.manifest, easel, partial(TensorRtRecording, engine, strategy, scratch, easel.stream)
+        )
+
+    def _engine(self, bundle: Bundle) -> Any:
         for _ in range(2):
             path = self.plans.get(bundle)
-            engine = self._runtime.deserialize_cuda_engine(path.read_bytes())
-            if engine is not None:
-                return TensorRtEngine(engine, shape_range(bundle.manifest)[-1])
+            if (engine := self._runtime.deserialize_cuda_engine(path.read_bytes())) is not None:
+                return engine
             path.unlink(missing_ok=True)  # damaged in the cache, so build it again
         raise CrosscamError(f"{bundle.folder}: TensorRT cannot load the engine that it built; its reason is above")

@@ -93,8 +93,9 @@ class Matching:
             due, self._without_cards = self._without_cards[:SWEPT_AT_ONCE], self._without_cards[SWEPT_AT_ONCE:]
             stored: dict[int, Profile | None] = {**self.gallery.load(due), **left}
             updates = {id: self._roster.update_of(id, stored.get(id)) for id in {*stored, *(in_view & {*due})}}
-            self._store.people.write(batch, {id: one and self._person(id, one.profile) for id, one in updates.items()})
-            self.gallery.cards.write(batch, {id: one and Card.of(one) for id, one in updates.items()})
+            people = {id: self._person(id, one.profile) if one else None for id, one in updates.items()}
+            self._store.people.write(batch, people)
+            self.gallery.cards.write(batch, {id: Card.of(one) if one else None for id, one in updates.items()})
             self._store.expire_alerts(batch, horizon)
 
     @property

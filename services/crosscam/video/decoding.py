@@ -3,21 +3,19 @@
 import math
 import ssl
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
 import av
-import cv2
-import numpy as np
 from av.video.frame import VideoFrame
 
 from crosscam.addresses import is_url
 from crosscam.video.arrivals import Arrivals
 from crosscam.video.frames import Clock, Frame
+from crosscam.video.hardware import accelerator
+from crosscam.video.pixels import pixels
 from crosscam.video.source import Source
-from crosscam_engines.arrays import Image
 from crosscam_engines.errors import CrosscamError
 
 # Each protocol takes only some of our options.
@@ -27,8 +25,6 @@ FALLBACK_FPS, MAX_FPS = 25.0, 240
 NETWORK_TIMEOUT = 6.0
 MAX_PIXELS = 8192 * 8192
 MAX_STRAYS = 4
-LUMA_FIRST = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
-TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
 class Video(Source):
@@ -44,6 +40,7 @@ class Video(Source):
                 target,
                 container_options=_network_options() if is_url(location) else {},
                 timeout=NETWORK_TIMEOUT if is_url(location) else None,
+                hwaccel=accelerator(),
             )
         except av.FFmpegError as error:
             raise CrosscamError(f"{self.shown}: cannot be opened as video: {_reason(error)}") from None
@@ -73,7 +70,7 @@ class Video(Source):
         if self.live:
             self.damage = None  # joining between two key frames is none
         self._decoded = chain(iter(head), decoded)
-        self.height, self.width = _upright(head[0]).shape[:2]
+        self.height, self.width = pixels(head[0])[0]().shape[:2]
         self._own_timing = fps is None
         self._untimed = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
         # Raw video of an uneven rate may declare the rate of its clock, a thousand or more.
@@ -112,7 +109,7 @@ class Video(Source):
             if self.damage and steady:  # frames after those that were lost keep their numbers
                 self.frames_read = max(self.frames_read, round(seconds * self.fps) + 1)
             end = seconds + float(frame.duration * (self._stream.time_base or 0))
-            yield Frame(self.camera, self.frames_read, seconds, partial(_upright, frame), _brightness(frame))
+            yield Frame(self.camera, self.frames_read, seconds, *pixels(frame))
         if self._declared_end() > end + max(1, 2 / self.fps):
             self._note_damage("the video ends early")
         self.ended = True
@@ -165,20 +162,6 @@ def _network_options() -> dict[str, str]:
     options = {"rtsp_transport": "tcp", "fpsprobesize": "0", "analyzeduration": "2000000", "tls_verify": "1"}
     authorities = ssl.get_default_verify_paths().cafile
     return options | ({"ca_file": authorities} if authorities else {})
-
-
-def _upright(frame: VideoFrame) -> Image:
-    image = frame.to_ndarray(format="rgb24", threads=1)
-    turn = TURNS.get(round(frame.rotation) % 360)
-    return image if turn is None else cv2.rotate(image, turn)
-
-
-def _brightness(frame: VideoFrame) -> Callable[[], Image] | None:
-    def luma() -> Image:
-        plane = frame.planes[0]
-        return np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[: frame.height, : frame.width]
-
-    return luma if frame.format.name in LUMA_FIRST and not frame.rotation else None
 
 
 def _reason(error: av.FFmpegError) -> str:

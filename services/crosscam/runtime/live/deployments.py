@@ -28,6 +28,7 @@ from crosscam.store.settings import Settings
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.backends import Engine
 from crosscam_engines.bundle import Bundle, Kind
+from crosscam_engines.collage import Collage
 from crosscam_engines.detector import Detector
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.model import CropModel
@@ -73,7 +74,8 @@ class RemoteBackend:
     def load(self, bundle: Bundle) -> Engine:
         trouble = Trouble(f"The {bundle.manifest.kind} model")
 
-        def run(crops: Image) -> Floats:
+        def run(collage: Collage) -> Floats:
+            crops = collage.draw()  # mostly smaller than they came, and one array travels faster than many
             while True:
                 call = self._handle.remote(bundle.manifest.fingerprint, crops)
                 try:
