@@ -56,8 +56,9 @@ def watch(scene, models):
     observers = {name: Observer(models.detector, models.reid.manifest.output_size) for name in by_name}
     sources = (worth_detecting(open_source(video.stem, str(video)).frames()) for video in cameras)
     frames = [
-        (one.camera, by_name[one.camera].follow(observers[one.camera].observe(one)))
+        (one.camera, by_name[one.camera].follow(seen))
         for one in heapq.merge(*sources, key=lambda one: one.time)
+        if (seen := observers[one.camera].observe(one))
     ]
     return frames, [sighting for camera in cameras.values() for sighting in camera.pause()]
 

@@ -5,10 +5,13 @@ REFERENCE holds scenes/ and tools/. The baseline needs its two models, and a Pyt
 
 import argparse
 import runpy
+import sys
 import tempfile
 from pathlib import Path
 
 from measure import CROSSCAM, cost
+
+DECODE = sys.executable, "-c", "import av, sys; [all(av.open(path).decode(video=0)) for path in sys.argv[1:]]"
 
 
 def main():
@@ -21,7 +24,7 @@ def main():
     tools = arguments.reference / "tools"
     score = runpy.run_path(str(tools / "score.py"))["score"]
 
-    columns = ["scene", "IDF1", "live IDF1", "ids / people", "seconds", "MB"]
+    columns = ["scene", "IDF1", "live IDF1", "ids / people", "seconds", "MB", "decoding alone"]
     columns += ["baseline IDF1", "baseline seconds", "speed-up"] * bool(arguments.baseline)
     columns += ["with its models: IDF1", "speed-up"] * arguments.its_models
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
@@ -34,7 +37,7 @@ def main():
             ours = cost(CROSSCAM, "run", *videos, "--alert", "upper_color=red", "--out", out)
             final, live = score(scene, out / "tracks"), score(scene, out / "live")
             row = [scene.name, final["idf1"], live["idf1"], f"{final['ids_reported']} / {final['people']}"]
-            row += [f"{ours.seconds:.1f}", f"{ours.megabytes:.0f}"]
+            row += [f"{ours.seconds:.1f}", f"{ours.megabytes:.0f}", f"{cost(*DECODE, *videos).seconds:.1f}"]
             if arguments.baseline:
                 python, models = arguments.baseline
                 theirs = cost(python, tools / "baseline.py", models, out / "baseline", *videos).seconds

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from crosscam.attributes import attribute_probabilities
-from crosscam.runtime.threads import ordered_map
+from crosscam.runtime.threads import one_thread_each, ordered_map
 from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.bundle import Location
 from crosscam_engines.errors import CrosscamError
@@ -46,7 +46,7 @@ def describe(
         return list(crops), embedder(images), attribute_probabilities(describer, images)
 
     paths, results = image_files(Path(folder)), [work([])]
-    with tqdm(total=len(paths), unit=" images", disable=not progress, leave=False) as bar:
+    with one_thread_each(), tqdm(total=len(paths), unit=" images", disable=not progress, leave=False) as bar:
         for batch, result in ordered_map(work, (paths[i : i + BATCH] for i in range(0, len(paths), BATCH))):
             results.append(result)
             bar.update(len(batch))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crosscam.runtime.threads import ordered_map
+from crosscam.camera.pace import Pace
 from crosscam.video.frames import Clock, Frame, worth_detecting
 from crosscam.video.mixing import Mixer
 from crosscam.video.source import Source
@@ -29,9 +30,30 @@ def test_time_carries_on_after_a_reset():
     assert [clock.tick(stamp) for stamp in (50, 50.1, 50.5, 0, 0.3)] == [0, 0.1, 0.5, 0.6, 0.9]
 
 
-@pytest.mark.parametrize(("fps", "numbers"), [(25, [1, 6, 11, 12]), (30, [1, 7, 12]), (3, list(range(1, 13)))])
+@pytest.mark.parametrize(("fps", "numbers"), [(25, [1, 6, 11, 12]), (30, [1, 7, 12]), (3, [*range(1, 13), 12])])
 def test_a_few_frames_a_second_and_the_last_are_looked_at(fps, numbers):
     assert [frame.number for frame in worth_detecting(frames("a", fps, 12))] == numbers
+
+
+@pytest.mark.parametrize(
+    ("people", "wanted", "passed_over"),
+    [
+        ("000000000000", False, []),
+        ("111111111111", False, [6, 8, 10]),
+        ("111111111111", True, []),
+        ("111111122222", False, [6]),
+        ("222222211222", False, [6, 8, 10]),
+    ],
+)
+def test_frames_are_passed_over_only_while_nobody_is_new(people, wanted, passed_over):
+    pace, skipped = Pace(), []
+    for number, count in enumerate(people):
+        if pace.due(number / 5, wanted):
+            pace.note(number / 5, int(count))
+            assert not pace.due(number / 5, True)
+        else:
+            skipped.append(number)
+    assert skipped == passed_over
 
 
 def test_a_live_camera_drops_old_frames_and_counts_them():

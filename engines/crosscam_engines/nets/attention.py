@@ -11,20 +11,21 @@ KeysValues: TypeAlias = tuple[Tensor, Tensor]  # each (n, heads, length, size)
 class Attention(nn.Module):
     def __init__(self, size: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.head_size = heads, size // heads
         self.query, self.key, self.value, self.out = (nn.Linear(size, size) for _ in range(4))
 
     def _split(self, rows: Tensor) -> Tensor:
-        return torch.unflatten(rows, 2, (self.heads, -1)).transpose(1, 2)
+        # Only the batch varies. With plain numbers for the rest, an export does no sums on shapes.
+        return rows.reshape(-1, int(rows.shape[1]), self.heads, self.head_size).transpose(1, 2)
 
     def remember(self, rows: Tensor) -> KeysValues:
         return self._split(self.key(rows)), self._split(self.value(rows))
 
     def forward(self, rows: Tensor, memory: KeysValues, bias: Tensor | None = None) -> Tensor:
         keys, values = memory
-        scores = self._split(self.query(rows)) @ keys.transpose(2, 3) * keys.shape[3] ** -0.5
+        scores = self._split(self.query(rows)) @ keys.transpose(2, 3) * self.head_size**-0.5
         weights = (scores if bias is None else scores + bias).softmax(3)
-        attended: Tensor = self.out((weights @ values).transpose(1, 2).flatten(2))
+        attended: Tensor = self.out((weights @ values).transpose(1, 2).reshape(-1, *map(int, rows.shape[1:])))
         return attended
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from crosscam.attributes import attribute_probabilities
 from crosscam.camera.observer import Observation
-from crosscam.camera.tracker import Track, Tracker
+from crosscam.camera.tracker import NEAR, Track, Tracker
 from crosscam.camera.tracklet import Tracklet
+from crosscam.motion import closeness
 from crosscam.sightings import Sighting
 from crosscam.site.settings import Site
 from crosscam_engines.arrays import Floats, Image
@@ -58,10 +59,11 @@ class Camera:
         assigned, ended = self._tracker.update(seen)
         due = [self._tracklets.pop(track) for track in ended]
         born = sum(track not in self._tracklets for track in assigned.values())
-        familiar = born <= sum(tracklet.familiar and tracklet.track.time == self._latest for tracklet in due)
+        replaced = [one.track.box for one in due if one.familiar and one.track.time == self._latest]
         step, self._latest = seen.time - self._latest, seen.time
         for row, track in assigned.items():
             if track not in self._tracklets:
+                familiar = born <= len(replaced) and closeness(np.array(replaced), track.box).max() > NEAR
                 self._tracklets[track] = Tracklet(track, self._attribute_count, familiar, step)
             self._tracklets[track].add(seen, row)
         due += [tracklet for tracklet in self._tracklets.values() if seen.time >= tracklet.report_at]

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from crosscam.camera.scout import Scout
+from crosscam.camera.pace import Pace
+from crosscam.camera.scout import SURE, Scout
 from crosscam.video.frames import Frame
 from crosscam_engines.arrays import Boxes, Floats, Image, area, shared_area
 from crosscam_engines.detector import Detector
@@ -32,12 +33,15 @@ class Observation:
 
 class Observer:
     def __init__(self, detector: Detector, embedding_size: int) -> None:
-        self._scout, self._embedding_size = Scout(detector), embedding_size
+        self._scout, self._pace, self._embedding_size = Scout(detector), Pace(), embedding_size
 
-    def observe(self, frame: Frame) -> Observation:
-        """Nobody is embedded yet."""
+    def observe(self, frame: Frame) -> Observation | None:
+        """Nobody is embedded yet. None if the frame is not worth a look."""
+        if not self._pace.due(frame.time, frame.wanted):
+            return None
         picture = cache(frame.picture)
         boxes, confidences, size = self._scout.find(frame, picture)
+        self._pace.note(frame.time, int((confidences >= SURE).sum()))
         crops = [picture()[top:bottom, left:right].copy() for left, top, right, bottom in boxes.round().astype(int)]
         qualities = crop_qualities(boxes, confidences, *size[::-1]) if crops else confidences
         embeddings = np.zeros((len(boxes), self._embedding_size), np.float32)

@@ -14,12 +14,12 @@ from crosscam_engines.windows import Window
 
 MIN_CONFIDENCE, SURE = 0.3, 0.4
 # Taller people are shrunk toward this height by only a power of the ratio, as someone may be half behind them.
-SEEN_HEIGHT, SHRINKING = 60, 0.45
+SEEN_HEIGHT, SHRINKING = 60, 0.5
 LEAST_HEIGHT = 50  # smaller people are enlarged no more than these
 LEAST_GUESS = 64  # the height of whoever has made a smaller patch move
 MARGINS = np.array([-0.25, -0.15, 0.25, 0.15])  # in body heights
 MEMORY_SECONDS = 1.0  # for how long someone who was missed is still looked for
-SWEEP_SECONDS, CLOSE_SWEEP_SECONDS, CLOSE_SCALE = 6.0, 60.0, 0.6
+SWEEP_SECONDS, CLOSE_SWEEP_SECONDS, CLOSE_SCALE = 12.0, 60.0, 0.6
 JOINING_COST = 1.2
 MAX_PATCHES, MAX_AREA = 150, 2_000_000  # for one frame; the area is in pixels of input
 

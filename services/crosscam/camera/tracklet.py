@@ -12,7 +12,7 @@ from crosscam_engines.arrays import Floats, Image
 from crosscam_engines.images import encode_jpeg, rescale
 
 REPORT_SECONDS, FIRST_REPORT_SECONDS = 0.9, 0.15
-DESCRIPTION_PAUSES = 2, 5  # seconds, at first and later
+DESCRIPTION_PAUSES = 2, 8  # seconds, at first and later
 MIN_DESCRIBED_QUALITY = 0.35
 PORTRAIT_HEIGHT, PORTRAIT_QUALITY = 128, 70
 TRAIL_POINTS = 125  # at least its last 25 seconds; the floor is compared over no more

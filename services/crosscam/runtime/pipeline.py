@@ -78,8 +78,9 @@ class Pipeline:
             return None if isinstance(item, Pause) else self._observers[item.camera].observe(item)
 
         def follow(found: tuple[Frame | Pause, Observation | None]) -> Tracked | list[Sighting]:
-            camera, seen = self._cameras[found[0].camera], found[1]
-            return camera.follow(seen) if seen else camera.pause()
+            item, seen = found
+            camera = self._cameras[item.camera]
+            return camera.follow(seen) if seen else camera.pause() if isinstance(item, Pause) else []
 
         with (
             closing(ordered_map(observe, with_pauses(frames), cancel, lambda item: item.camera)) as observed,

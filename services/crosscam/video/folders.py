@@ -27,7 +27,7 @@ class ImageFolder(Source):
                 self._note_damage(f"{path.name} is unreadable")
             self.frames_read += 1
             if image is not None:
-                yield Frame(self.camera, self.frames_read, round(index / self.fps, 3), image.view)
+                yield Frame(self.camera, self.frames_read, round(index / self.fps, 3), image.view, wanted=True)
 
 
 def _natural_order(path: Path) -> list[str | int]:

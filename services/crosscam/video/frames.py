@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crosscam_engines.arrays import Image
 
@@ -17,6 +17,7 @@ class Frame:
     time: float  # seconds from the start of the run; under `serve`, since 1970
     picture: Callable[[], Image]  # most frames are never looked at, so conversion waits for this call
     brightness: Callable[[], Image] | None = None  # of each pixel, where the decoder has it at no cost
+    wanted: bool = False  # it is looked at however little has changed
 
 
 class Clock:
@@ -54,13 +55,11 @@ class WallClock:
 
 
 def worth_detecting(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """A few frames a second, and the last one, so that boxes can be filled in up to the end."""
-    due, skipped = float("-inf"), None
+    """A few frames a second, and the last one, perhaps again, so that boxes can be filled in up to the end."""
+    due, frame = -math.inf, None
     for frame in frames:
         if frame.time >= due:
-            due, skipped = frame.time + DETECTION_INTERVAL, None
+            due = frame.time + DETECTION_INTERVAL
             yield frame
-        else:
-            skipped = frame
-    if skipped:
-        yield skipped
+    if frame:
+        yield replace(frame, wanted=True)

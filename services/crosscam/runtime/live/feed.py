@@ -10,7 +10,7 @@ from functools import cache
 
 import msgspec
 
-from crosscam.camera.camera import Camera
+from crosscam.camera.camera import Camera, Tracked
 from crosscam.camera.observer import Observer
 from crosscam.runtime.live.background import Background, Trouble
 from crosscam.runtime.live.outbox import Outbox
@@ -65,15 +65,18 @@ class Feed(Background):
 
     def track(self, frame: Frame) -> None:
         self._in_work_since = frame.time
-        frame = replace(frame, picture=cache(frame.picture))
+        frame = replace(frame, picture=cache(frame.picture), wanted=frame.wanted or self.watched)
         with self._tracking:
-            seen, tracklets, sightings = self._camera.follow(self._observer.observe(frame))
-        jpeg = b""
+            if seen := self._observer.observe(frame):
+                self._tell(frame, self._camera.follow(seen))
+        self._status.lag, self._in_work_since = max(time.time() - frame.time, 0), math.inf
+
+    def _tell(self, frame: Frame, tracked: Tracked) -> None:
+        (seen, tracklets, sightings), jpeg = tracked, b""
         if self.watched:
             jpeg = encode_jpeg(rescale(frame.picture(), min(SHOWN_SIDE / max(seen.size), 1)), SHOWN_QUALITY)
         rows = [(n, tuple(seen.boxes[row].tolist()), float(seen.confidences[row])) for row, n in tracklets.items()]
         self._outbox.add(sightings, Boxes(self.name, frame.number, frame.time, rows, seen.size, jpeg))
-        self._status.lag, self._in_work_since = max(time.time() - frame.time, 0), math.inf
 
     def check_health(self) -> None:
         if self._status.state != "ended":
