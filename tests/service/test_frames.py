@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crosscam.runtime.threads import ordered_map
 from crosscam.camera.pace import Pace
+from crosscam.runtime.threads import ordered_map
 from crosscam.video.frames import Clock, Frame, worth_detecting
 from crosscam.video.mixing import Mixer
 from crosscam.video.source import Source

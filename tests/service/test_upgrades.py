@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored: three people, one of them still open, an alert, and a waiting sighting."""
+"""What each release stored: three people, one of them still open, an alert, and a waiting sighting."""
 
 from pathlib import Path
 
@@ -10,12 +10,12 @@ from crosscam.store.settings import Settings
 from matched import Matched
 from support import look, sighting
 
-DUMPS = Path(__file__).parents[1] / "stored" / "redis-1.msgpack"
+DUMPS = sorted((Path(__file__).parents[1] / "stored").glob("redis-*.msgpack"))
 
 
-@pytest.fixture
-def site(store):
-    for key, dump in msgspec.msgpack.decode(DUMPS.read_bytes()).items():
+@pytest.fixture(params=DUMPS, ids=lambda path: path.stem)
+def site(store, request):
+    for key, dump in msgspec.msgpack.decode(request.param.read_bytes()).items():
         store.client.restore(store.key(key.removeprefix("crosscam:v1:site:")), 0, dump)
     return Matched(store, Settings(store).site)
 
