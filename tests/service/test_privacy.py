@@ -150,6 +150,12 @@ def test_what_each_role_may_do(host):
     assert page["items"] + host.items("audit", cursor=page["next"]) == host.items("audit")
 
 
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_behind_a_tls_proxy_the_cookie_is_for_https_only(host, scheme):
+    reply = host.http.post("/login", json={"token": TOKEN}, headers=OWN_PAGE | {"X-Forwarded-Proto": scheme})
+    assert ("Secure" in reply.headers["set-cookie"]) == (scheme == "https")
+
+
 def test_a_token_is_stored_hashed_and_its_revocation_ends_sessions_and_streams(host):
     token = host.http.post("/api/tokens", json={"name": "a/b", "role": "operator"}).json()["token"]
     with closing(httpx.Client(base_url=host.url, trust_env=False)) as browser:

@@ -16,7 +16,7 @@ from crosscam.runtime.courier import Courier
 from crosscam.site.settings import RuleSettings, Site
 from matched import Matched
 from rtsp import listening
-from support import RED, free_port, http_server, look, program, sighting, wait_until
+from support import RED, certificate, free_port, http_server, look, program, sighting, wait_until
 
 
 @pytest.fixture
@@ -85,16 +85,26 @@ def test_a_dead_receiver_blocks_nothing_and_shows_until_it_is_back(host, receive
 
 
 @contextmanager
-def mosquitto(folder, port):
+def mosquitto(folder, port, more=""):
     subprocess.run([program("mosquitto_passwd"), "-c", "-b", folder / "users", "me", "hunter@2"], check=True)
     settings = f"listener {port} 127.0.0.1\npassword_file {folder}/users\nuser root\nlog_dest none\n"
-    (folder / "mosquitto.conf").write_text(settings)
+    (folder / "mosquitto.conf").write_text(settings + more)
     with subprocess.Popen([program("mosquitto"), "-c", folder / "mosquitto.conf"]) as broker:
         try:
             wait_until(lambda: listening(port), 10)
             yield
         finally:
             broker.kill()
+
+
+def test_mqtts_needs_a_trusted_certificate(store, tmp_path, monkeypatch):
+    port, (key, signed) = free_port(), certificate(tmp_path)
+    rule = RuleSettings(RED, mqtt=f"mqtts://me:hunter%402@localhost:{port}")
+    (site := Matched(store, Site({}, {"red": rule}))).tell(2, red("a", 1))
+    with mosquitto(tmp_path, port, f"certfile {signed}\nkeyfile {key}\n"):
+        assert "SSLCertVerificationError" in deliver(site)[0]
+        monkeypatch.setenv("SSL_CERT_FILE", str(signed))
+        assert deliver(site) == []
 
 
 def test_mqtt_gets_what_waited_under_a_topic_that_keeps_the_name_as_text(store, tmp_path):
