@@ -6,6 +6,7 @@ import torch
 
 from crosscam_engines.errors import CrosscamError
 from crosscam_engines.vocabulary import COLORS
+from crosscam_trainer.data.augment import vary_crops
 from crosscam_trainer.data.batches import DeviceCrops
 from crosscam_trainer.data.people import People
 from crosscam_trainer.data.sets import read_set
@@ -100,3 +101,13 @@ def test_any_spreadsheets_csv_gives_the_same_labels(table, tmp_path):
 def test_an_ambiguous_csv_names_the_cause(table, cause, tmp_path):
     with pytest.raises(CrosscamError, match=cause):
         own(tmp_path, table.encode())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_augmentation_is_seeded_and_leaves_the_data_as_it_was(seed):
+    crops = np.random.default_rng(seed).integers(256, size=(12, 128, 64, 3), dtype=np.uint8)
+    before = crops.copy()
+    first, second = (vary_crops(crops, np.random.default_rng(seed), light=1, occluded=0.3, harsh=1) for _ in range(2))
+    np.testing.assert_array_equal(first, second, strict=True)
+    np.testing.assert_array_equal(crops, before)
+    assert (first != crops).any((1, 2, 3)).all()

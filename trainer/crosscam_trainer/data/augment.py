@@ -17,6 +17,25 @@ def relight(image: Image, rng: np.random.Generator, strength: float) -> Image:
     return cv2.transform(cv2.LUT(image, curve.clip(0, 255).astype(np.uint8)[:, None]), mix)
 
 
+def sunlit(image: Image, rng: np.random.Generator) -> Image:
+    """Hard light from one side, in which the shade turns black and the highlights white."""
+    height, width = image.shape[:2]
+    shade = cv2.resize(np.exp(rng.normal(0, 0.2, (3, 2))).astype(np.float32), (width, height))[..., None]
+    contrast, middle = rng.uniform(1, 2), image.mean() * rng.uniform(0.6, 1.1)
+    lit: Image = ((image * shade - middle) * contrast + middle).clip(0, 255).astype(np.uint8)
+    return lit
+
+
+def erase(crop: Image, other: Image, rng: np.random.Generator) -> Image:
+    """A patch of one colour, or of another crop, so that no one detail is enough to know a person by."""
+    sides = np.array(crop.shape[:2])
+    height, width = (sides * rng.uniform((0.15, 0.3), (0.5, 0.9))).astype(int)
+    (top, left), (y, x) = rng.integers(sides - (height, width), size=(2, 2))
+    patch, crop = other[y : y + height, x : x + width], crop.copy()
+    crop[top : top + height, left : left + width] = patch if rng.random() < 0.5 else patch.mean((0, 1))
+    return crop
+
+
 def degrade(image: Image, rng: np.random.Generator, smallest: float) -> Image:
     """Fewer pixels and heavier compression."""
     height, width = image.shape[:2]
@@ -63,12 +82,17 @@ def invent(top: Image, bottom: Image, rng: np.random.Generator) -> Image:
     return crop
 
 
-def vary_crops(crops: Image, rng: np.random.Generator, light: float, occluded: float) -> Image:
+def vary_crops(crops: Image, rng: np.random.Generator, light: float, occluded: float, harsh: float = 0) -> Image:
+    """`harsh` is the chance of a patch being erased, and twice that of hard sunlight. Both hide attributes."""
     varied = np.empty_like(crops)
     for index, crop in enumerate(crops):
         crop = reframe(crop, rng)
         if rng.random() < occluded:
             crop = occlude(crop, crops[rng.integers(len(crops))], rng)
+        elif rng.random() < harsh:
+            crop = erase(crop, crops[rng.integers(len(crops))], rng)
+        if rng.random() < harsh / 2:
+            crop = sunlit(crop, rng)
         if rng.random() < 0.35:
             crop = degrade(crop, rng, smallest=0.35)
         varied[index] = relight(crop, rng, light) if rng.random() < 0.8 else crop

@@ -96,4 +96,4 @@ class ApdrTask(Task):
         images, lessons = self.data.images[picks], None
         if self.teacher:
             images, lessons = self.teacher.lesson(picks, self.recipe.invented, rng)
-        return self.tensor(vary_crops(images, rng, light=1, occluded=0.25)), lessons
+        return self.tensor(vary_crops(images, rng, light=0.8, occluded=0.2, harsh=0.5)), lessons
