@@ -1,5 +1,5 @@
 apiVersion: v2
 name: crosscam
 description: Follows people across the cameras of one site, on KubeRay 1.6 or later
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0

@@ -42,7 +42,7 @@ def test_a_few_frames_a_second_and_the_last_are_looked_at(fps, numbers):
         ("111111111111", False, [6, 8, 10]),
         ("111111111111", True, []),
         ("111111122222", False, [6]),
-        ("222222211222", False, [6, 8, 10]),
+        ("222222211222", False, [6, 10]),
     ],
 )
 def test_frames_are_passed_over_only_while_nobody_is_new(people, wanted, passed_over):

@@ -1,9 +1,9 @@
-"""Which frames are worth a look: all while someone is new, as an alert may be waiting, and fewer after that."""
+"""Which frames are worth a look: all while someone is new or has just been lost, and fewer otherwise."""
 
 import math
 
 REST_SECONDS, NEW_SECONDS = 0.23, 0.9
-MEMORY_SECONDS = 2.0  # whoever was missed for less is not new
+MEMORY_SECONDS = 2.0  # whoever is missed for longer has left
 
 
 class Pace:
@@ -20,5 +20,5 @@ class Pace:
             self._came_at = time
         if people >= self._most or time > self._most_at + MEMORY_SECONDS:
             self._most, self._most_at = people, time
-        resting = people > 0 and time >= self._came_at + NEW_SECONDS
+        resting = 0 < people == self._most and time >= self._came_at + NEW_SECONDS
         self._looked_at, self._rests_until = time, time + REST_SECONDS * resting

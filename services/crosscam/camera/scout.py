@@ -14,7 +14,7 @@ from crosscam_engines.windows import Window
 
 MIN_CONFIDENCE, SURE = 0.3, 0.4
 # Taller people are shrunk toward this height by only a power of the ratio, as someone may be half behind them.
-SEEN_HEIGHT, SHRINKING = 60, 0.5
+SEEN_HEIGHT, SHRINKING = 60, 0.45
 LEAST_HEIGHT = 50  # smaller people are enlarged no more than these
 LEAST_GUESS = 64  # the height of whoever has made a smaller patch move
 MARGINS = np.array([-0.25, -0.15, 0.25, 0.15])  # in body heights

@@ -11,7 +11,7 @@ from crosscam.identity.ledger import Ledger
 from crosscam.output.spool import Spool
 
 LIVE_DELAY = 2.0
-MAX_GAP = 1.5  # seconds; someone unseen for longer may have left
+MAX_GAP = 2.0  # seconds; someone unseen for longer may have left
 
 
 class Row(NamedTuple):
