@@ -38,7 +38,7 @@ def test_a_walker_is_one_tracklet_reported_each_second_and_described_a_few_times
     sightings = [sighting for _, _, some in results for sighting in some] + camera.pause()
     assert {number for _, tracklets, _ in results for number in tracklets.values()} == {1}
     assert 10 <= len(sightings) <= 12
-    assert len(described) == sightings[-1].described == 4
+    assert len(described) == sightings[-1].described == 3
     assert (sightings[-1].start, sightings[-1].end, sightings[-1].frame) == (0, 9.8, 246)
     assert unpack(sightings[-1].embedding) == pytest.approx(49 * 0.9 * look(0), abs=1e-4)
 

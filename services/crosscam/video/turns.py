@@ -18,7 +18,7 @@ class Turns:
     def offer(self, frame: Frame) -> bool:
         """Whether it replaced an older frame, whose place in the queue it then has."""
         with self._changed:
-            replaced = self._waiting.get(frame.camera, frame).time != frame.time
+            replaced = self._waiting.get(frame.camera, frame).number != frame.number
             self._waiting[frame.camera] = frame
             self._changed.notify_all()
         return replaced
