@@ -111,7 +111,7 @@ def live(scenes, _, folder):
         publisher.stop()
     looked = 25 * (frames / 5 - dropped) / frames
     print(f"{LIVE_CAMERAS} live cameras: lag median {np.median(lags):.2f} s, at most {max(lags):.2f} s")
-    print(f"{frames / LIVE_CAMERAS / LIVE_SECONDS:.1f} frames/s decoded of each, and {looked:.1f} of 5 looked at")
+    print(f"{frames / LIVE_CAMERAS / LIVE_SECONDS:.1f} frames/s decoded of each, and {looked:.1f} of 5 got their turn")
 
 
 if __name__ == "__main__":
